@@ -51,6 +51,12 @@ def api(server):
 
 
 @pytest.fixture
+def socket(api):
+    with api.socket() as socket:
+        yield socket
+
+
+@pytest.fixture
 def stack():
     with ExitStack() as stack:
         yield stack

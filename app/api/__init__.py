@@ -1,1 +1,1 @@
-"""The GraphQL schema, one module a feature, and the transports that serve it."""
+"""GraphQL: how requests arrive, how they run, and the schema that they run against."""

@@ -8,9 +8,9 @@ from typing import Annotated, Any
 import httpx
 import typer
 
-from app import operator_token
 from app.domain.errors import SetupError
-from app.settings import Settings
+from app.runtime.settings import Settings
+from app.server import operator_token
 
 DEFAULT_URL = "http://127.0.0.1:8000"
 _THIS_MACHINE = ("localhost", "127.0.0.1", "::1")

@@ -10,13 +10,13 @@ from rich.progress import MofNCompleteColumn, Progress
 
 from app.domain.clock import Clock
 from app.domain.errors import SetupError
-from app.settings import POSTGRES_SCHEMES, Settings
+from app.runtime.settings import POSTGRES_SCHEMES, Settings
 
 commands = typer.Typer()
 
 
 def migrate_database(settings: Settings) -> None:
-    from app.server import database_of
+    from app.server.application import database_of
 
     async def open_and_close() -> None:
         async with database_of(settings, Clock()).opened():
@@ -35,7 +35,7 @@ def migrate() -> None:
 @commands.command()
 def backup(file: Annotated[Path, typer.Argument(help="A new file to write.")]) -> None:
     """Take a consistent copy of the SQLite database, even while it is being served."""
-    from app.db.sqlite import back_up
+    from app.db.backends.sqlite import back_up
 
     settings = Settings()
     if settings.database_url:
@@ -47,8 +47,8 @@ def backup(file: Annotated[Path, typer.Argument(help="A new file to write.")]) -
 @commands.command()
 def copy_to(url: Annotated[str, typer.Argument(help="postgresql://… of an empty database.")]) -> None:
     """Copy everything from SQLite to PostgreSQL. Stop the server first."""
-    from app.db.postgres import PostgresDatabase
-    from app.db.sqlite import SqliteDatabase
+    from app.db.backends.postgres import PostgresDatabase
+    from app.db.backends.sqlite import SqliteDatabase
     from app.db.transfer import copy
 
     if not url.startswith(POSTGRES_SCHEMES):

@@ -17,13 +17,13 @@ from prometheus_client.multiprocess import mark_process_dead
 from uvicorn.config import STARTUP_FAILURE
 from uvicorn.supervisors import Multiprocess
 
-from app import logs, operator_token
 from app.cli.database import migrate_database
 from app.domain.errors import SetupError
-from app.settings import Settings
+from app.runtime.settings import Settings
+from app.server import logs, operator_token
 
 if TYPE_CHECKING:
-    from app.server import Application
+    from app.server.application import Application
 
 commands = typer.Typer()
 
@@ -39,7 +39,7 @@ def serve(
     workers: Annotated[int, typer.Option(min=1, help="Processes to run. More than one needs PostgreSQL.")] = 1,
 ) -> None:
     """Migrate the database and serve the API, GraphiQL and the console."""
-    from app.server import UVICORN_OPTIONS
+    from app.server.application import UVICORN_OPTIONS
 
     settings = Settings()
     if workers > 1 and not settings.database_url:
@@ -62,7 +62,7 @@ def serve(
 
 
 def _supervise(config: uvicorn.Config) -> None:
-    from app.services.metrics import SHARED_FOLDER_VARIABLE
+    from app.runtime.metrics import SHARED_FOLDER_VARIABLE
 
     with tempfile.TemporaryDirectory(prefix="stepstore-metrics-") as os.environ[SHARED_FOLDER_VARIABLE]:
         supervisor = Multiprocess(config, [config.bind_socket()])
@@ -73,8 +73,8 @@ def _supervise(config: uvicorn.Config) -> None:
 
 
 def worker() -> "Application":
-    from app.server import create_app
-    from app.services.metrics import SHARED_FOLDER_VARIABLE
+    from app.runtime.metrics import SHARED_FOLDER_VARIABLE
+    from app.server.application import create_app
 
     if shared := os.environ.get(SHARED_FOLDER_VARIABLE):
         _forget_dead_workers(Path(shared))
@@ -87,7 +87,7 @@ def worker() -> "Application":
 @commands.command()
 def schema() -> None:
     """Print the GraphQL schema."""
-    from app.api.schema import printed
+    from app.api.schema.root import printed
 
     sys.stdout.write(printed())
 

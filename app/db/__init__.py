@@ -1,1 +1,1 @@
-"""Tables, one repository a feature, the writer, and the two databases."""
+"""Tables, the writer that commits to them, and the notifier."""

@@ -7,9 +7,9 @@ from msgspec.structs import astuple
 from sqlalchemy import func, select
 
 from app.db import bulk, reading, tables
+from app.db.backends.postgres import PostgresDatabase
+from app.db.backends.sqlite import SqliteDatabase
 from app.db.database import DatabaseAway, Reader
-from app.db.postgres import PostgresDatabase
-from app.db.sqlite import SqliteDatabase
 from app.db.statements import Statement
 from app.db.tables import WORKSPACES, Table
 from app.domain.errors import SetupError

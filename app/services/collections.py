@@ -4,9 +4,9 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from app.db import bulk
-from app.db import collections as repository
 from app.db.batch import Address, Batch
-from app.db.collections import Queue
+from app.db.repositories import collections as repository
+from app.db.repositories.collections import Queue
 from app.db.tables import COLLECTIONS, ITEMS, Id
 from app.db.writer import Command
 from app.domain import collections, values
@@ -17,8 +17,8 @@ from app.domain.expiry import live
 from app.domain.names import check_count, check_name
 from app.domain.paging import Page, Paging
 from app.domain.scopes import Scope, ScopeRef
-from app.services.idempotency import once
-from app.services.node import Call
+from app.runtime.idempotency import once
+from app.runtime.node import Call
 
 
 def locate(call: Call, ref: ScopeRef, name: str, needs: frozenset[Permission] = WRITE_KEYS) -> tuple[Scope, Id]:

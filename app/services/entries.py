@@ -3,9 +3,9 @@
 from collections.abc import Awaitable, Callable
 from typing import Any, TypeVar
 
-from app.db import entries as repository
 from app.db.batch import Address, Batch
-from app.db.entries import Ledger
+from app.db.repositories import entries as repository
+from app.db.repositories.entries import Ledger
 from app.db.tables import STORES
 from app.db.writer import Command
 from app.domain import entries, limits
@@ -14,9 +14,9 @@ from app.domain.entries import BY_HAND, Draft, Entry, Origin, Source
 from app.domain.errors import Code, Refusal
 from app.domain.names import check_text
 from app.domain.stores import Store
-from app.services import stores, validation
-from app.services.idempotency import once
-from app.services.node import Call, Node
+from app.runtime.idempotency import once
+from app.runtime.node import Call, Node
+from app.services import stores, value_schemas
 
 Result = TypeVar("Result")
 _KNOWN_STORES = 256
@@ -97,7 +97,7 @@ async def _write_by_hand(
     async def work(store: Store) -> Entry:
         cleaned, data = entries.clean_value(value)
         text, size = data.decode(), len(data)
-        await validation.check_value(store.value_schema, cleaned, size)
+        await value_schemas.check_value(store.value_schema, cleaned, size)
         return await call.write(on_ledger(store, reference, [], size, lambda ledger: change(ledger, text, size)))
 
     entry = await with_store(call, reference, permission, work)
@@ -131,7 +131,7 @@ async def write_entry(
         # Held back for the writer: the schema may be an old one, and a repeat is owed its first result.
         verdict: Refusal | None = None
         try:
-            await validation.check_value(store.value_schema, cleaned, draft.size)
+            await value_schemas.check_value(store.value_schema, cleaned, draft.size)
         except Refusal as refusal:
             verdict = refusal
 

@@ -1,7 +1,7 @@
 from app.db.database import DatabaseAway
 from app.db.tables import WORKSPACES
 from app.domain.access import DEFAULT_WORKSPACE
-from app.services.node import Node
+from app.runtime.node import Node
 
 
 async def is_ready(node: Node) -> bool:

@@ -6,8 +6,8 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
-from app.db import keys as repository
 from app.db.batch import Address, Batch
+from app.db.repositories import keys as repository
 from app.db.tables import KEYS
 from app.db.writer import Command
 from app.domain import keys
@@ -18,8 +18,8 @@ from app.domain.names import check_count, check_name, check_prefix
 from app.domain.paging import Page, Paging
 from app.domain.scopes import Scope, ScopeRef
 from app.domain.values import Value, ValueType
-from app.services.idempotency import once
-from app.services.node import Call
+from app.runtime.idempotency import once
+from app.runtime.node import Call
 
 
 def check_key(name: str) -> str:

@@ -14,9 +14,9 @@ from app.domain.expiry import live
 from app.domain.locks import Lock, LockResult
 from app.domain.names import check_name
 from app.domain.scopes import Scope, ScopeRef
-from app.services.idempotency import once
-from app.services.node import Call
-from app.services.waiting import Attempt, take_turn, wait_of
+from app.runtime.idempotency import once
+from app.runtime.node import Call
+from app.runtime.waiting import Attempt, take_turn, wait_of
 
 
 def _locate(call: Call, ref: ScopeRef, name: str) -> tuple[Scope, Id]:

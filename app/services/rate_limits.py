@@ -9,8 +9,8 @@ from app.domain.expiry import live
 from app.domain.names import check_range
 from app.domain.rate_limits import Rate, RateLimit, RateLimitResult
 from app.domain.scopes import Scope, ScopeRef
-from app.services.node import Call
-from app.services.waiting import Attempt, take_turn, wait_of
+from app.runtime.node import Call
+from app.runtime.waiting import Attempt, take_turn, wait_of
 
 
 class Quota:

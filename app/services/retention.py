@@ -7,11 +7,12 @@ from contextlib import asynccontextmanager
 from functools import partial
 from typing import Any
 
-from app.db import bulk, entries, stores, tables
+from app.db import bulk, tables
 from app.db.batch import Batch
-from app.db.collections import remove_item
 from app.db.database import DatabaseAway
-from app.db.entries import Ledger, Selection
+from app.db.repositories import entries, stores
+from app.db.repositories.collections import remove_item
+from app.db.repositories.entries import Ledger, Selection
 from app.db.tables import (
     DEBRIS,
     IDEMPOTENCY_RECORDS,
@@ -30,7 +31,7 @@ from app.domain.entries import Entry
 from app.domain.expiry import live
 from app.domain.limits import DAY_SECONDS
 from app.domain.stores import WHOLE_WORKSPACE
-from app.services.node import Node
+from app.runtime.node import Node
 
 log = logging.getLogger(__name__)
 

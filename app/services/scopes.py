@@ -5,11 +5,12 @@ from contextlib import aclosing
 from functools import partial
 from typing import Any
 
-from app.db import bulk, keys
-from app.db import scopes as repository
+from app.db import bulk
 from app.db.batch import Batch
-from app.db.collections import remove_item
 from app.db.pace import Pace
+from app.db.repositories import keys
+from app.db.repositories import scopes as repository
+from app.db.repositories.collections import remove_item
 from app.db.tables import ITEMS, KEYS, LOCKS, RATE_LIMITS, Id, Table
 from app.domain.access import READ_KEYS
 from app.domain.errors import Code, Refusal
@@ -17,7 +18,7 @@ from app.domain.expiry import live
 from app.domain.names import AFTER_ALL, check_id, check_prefix
 from app.domain.paging import Page, Paging, just_after
 from app.domain.scopes import DEPTHS, Scope, ScopeKind, ScopeRef, path_of, scope_at
-from app.services.node import Call
+from app.runtime.node import Call
 
 
 def get_scope(call: Call, ref: ScopeRef) -> Scope:

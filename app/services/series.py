@@ -8,9 +8,9 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
-from app.db import entries as repository
-from app.db.entries import Selection
 from app.db.pace import Pace
+from app.db.repositories import entries as repository
+from app.db.repositories.entries import Selection
 from app.db.tables import ENTRIES, STORES
 from app.domain import entries, values
 from app.domain.access import Permission
@@ -21,8 +21,8 @@ from app.domain.errors import Code, Refusal
 from app.domain.paging import PageInfo, Paging
 from app.domain.stores import Store
 from app.domain.values import Number
+from app.runtime.node import Call
 from app.services import stores, watching
-from app.services.node import Call
 
 
 class Order(NameEnum):

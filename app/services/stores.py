@@ -5,9 +5,9 @@ from typing import Any
 from msgspec.structs import replace
 
 from app.db import reading
-from app.db import stores as repository
 from app.db.batch import Batch
 from app.db.database import Reader
+from app.db.repositories import stores as repository
 from app.db.tables import STORES, WORKSPACES
 from app.db.writer import Command
 from app.domain import limits, stores
@@ -17,8 +17,8 @@ from app.domain.errors import Code, Refusal
 from app.domain.names import check_id
 from app.domain.paging import Page, Paging
 from app.domain.stores import Store
-from app.services import validation
-from app.services.node import Call
+from app.runtime.node import Call
+from app.services import value_schemas
 
 
 async def get_store(call: Call, reference: str) -> Store | None:
@@ -137,7 +137,7 @@ def _check_reference(reference: str) -> str:
 async def _checked(fields: dict[str, Any]) -> dict[str, Any]:
     stores.check_fields(fields)
     if "value_schema" in fields:
-        return fields | {"value_schema": await validation.check_schema(fields["value_schema"])}
+        return fields | {"value_schema": await value_schemas.check_schema(fields["value_schema"])}
     return fields
 
 

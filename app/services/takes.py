@@ -3,7 +3,7 @@
 import msgspec
 
 from app.db.batch import Address, Batch
-from app.db.collections import Queue
+from app.db.repositories.collections import Queue
 from app.db.tables import COLLECTIONS, RATE_LIMITS
 from app.db.writer import Command
 from app.domain import limits
@@ -15,11 +15,11 @@ from app.domain.expiry import live
 from app.domain.names import check_count
 from app.domain.rate_limits import Rate
 from app.domain.scopes import ScopeRef
+from app.runtime.idempotency import once
+from app.runtime.node import Call
+from app.runtime.waiting import AT_ONCE, Attempt, take_turn, wait_of
 from app.services.collections import locate
-from app.services.idempotency import once
-from app.services.node import Call
 from app.services.rate_limits import Quota
-from app.services.waiting import AT_ONCE, Attempt, take_turn, wait_of
 
 # The queue needs more tidying than one commit should hold before its front is known.
 _UNFINISHED: Attempt[list[Item]] = Attempt([], AT_ONCE)

@@ -1,8 +1,8 @@
 """Issuing, listing and revoking tokens."""
 
 from app.db import reading
-from app.db import tokens as repository
 from app.db.batch import Batch
+from app.db.repositories import tokens as repository
 from app.db.tables import TOKENS, WORKSPACES
 from app.db.writer import Command
 from app.domain import tokens, workspaces
@@ -11,7 +11,7 @@ from app.domain.expiry import live
 from app.domain.names import check_id
 from app.domain.paging import Page, Paging
 from app.domain.tokens import IssuedToken, Token, TokenRequest
-from app.services.node import Call
+from app.runtime.node import Call
 from app.services.workspaces import find_workspace
 
 

@@ -9,10 +9,10 @@ from app.domain.budget import too_large
 from app.domain.errors import Code, Refusal
 from app.domain.keys import Answer, KeyView
 from app.domain.names import check_count
+from app.runtime.idempotency import once
+from app.runtime.node import Call
 from app.services.collections import AddStep, LeaseStep
-from app.services.idempotency import once
 from app.services.keys import KeyStep
-from app.services.node import Call
 
 Step = KeyStep | AddStep | LeaseStep
 Answers = list[Answer | None]

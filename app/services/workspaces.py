@@ -3,9 +3,10 @@
 import msgspec
 from msgspec.structs import replace
 
-from app.db import reading, stores
-from app.db import workspaces as repository
+from app.db import reading
 from app.db.batch import Batch
+from app.db.repositories import stores
+from app.db.repositories import workspaces as repository
 from app.db.tables import WORKSPACES
 from app.db.writer import Command
 from app.domain.access import DEFAULT_WORKSPACE, Permission
@@ -15,8 +16,8 @@ from app.domain.paging import Page, Paging
 from app.domain.scopes import Scope, ScopeKind
 from app.domain.stores import WHOLE_WORKSPACE
 from app.domain.workspaces import Workspace, check_store_limit, not_found
+from app.runtime.node import Call
 from app.services import retention
-from app.services.node import Call
 
 # No workspace has this id. Its lock keeps two nodes from taking one name.
 _NAMES = (WORKSPACES, (0,))

@@ -4,7 +4,7 @@ from unittest.mock import patch
 
 import pytest
 
-from app.db import scopes
+from app.db.repositories import scopes
 from tests.access.world import STORE, World, workbook
 from tests.harness.client import ACCOUNT, PROJECT, RUN, WORKFLOW, refused
 

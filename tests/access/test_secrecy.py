@@ -9,7 +9,7 @@ import pytest
 
 from app.domain import limits
 from app.domain.errors import Code
-from app.logs import JsonFormatter
+from app.server.logs import JsonFormatter
 from tests.access.world import MARK, QUEUE, STORE, World, rows, workbook
 from tests.harness import eventually
 from tests.harness.client import RUN, Refused, refused

@@ -9,7 +9,7 @@ import pytest
 from graphql import GraphQLObjectType, build_client_schema, get_introspection_query
 from websockets.exceptions import ConnectionClosedError
 
-from app.api.schema import SCHEMA
+from app.api.schema.root import SCHEMA
 from app.domain.access import Permission
 from tests.access.table import IN_A_SCOPE, MANAGING, NESTED, OPERATOR, ROWS, UNPINNED
 from tests.access.world import MARK, World, rows

@@ -4,8 +4,8 @@ import gc
 
 from graphql.language import Token
 
-from app.api import documents
-from app.api.errors import Text
+from app.api.engine import documents
+from app.api.engine.errors import Text
 from tests.harness.server import Server
 
 WRITE = 'mutation($key: String!) { setValue(scope: {kind: ACCOUNT}, key: $key, value: "%s") { size } }'

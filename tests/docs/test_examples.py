@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from app.cli.client import DEFAULT_URL
-from app.settings import Settings
+from app.runtime.settings import Settings
 from tests.docs.pages import DOCS, ROOT, blocks, sections
 from tests.docs.runner import Runner
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from app.db.postgres import PostgresDatabase
+from app.db.backends.postgres import PostgresDatabase
 from app.domain.clock import Clock
 from tests.faults import rounds
 from tests.faults.history import Violation

@@ -4,7 +4,7 @@ import sqlite3
 from contextlib import ExitStack, closing
 from uuid import uuid4
 
-from app.db.sqlite import FILE_NAME
+from app.db.backends.sqlite import FILE_NAME
 from tests.harness import free_port, postgres
 from tests.harness.client import Client
 

@@ -6,9 +6,9 @@ import threading
 
 import uvicorn
 
-from app.server import UVICORN_OPTIONS, create_app
+from app.runtime.settings import Settings
+from app.server.application import UVICORN_OPTIONS, create_app
 from app.services import retention
-from app.settings import Settings
 from tests.harness import eventually
 from tests.harness.clock import ManualClock
 from tests.harness.served import OPERATOR_TOKEN, Served

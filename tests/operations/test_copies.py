@@ -8,7 +8,7 @@ from types import SimpleNamespace
 import pytest
 
 from app.db import tables
-from app.db.sqlite import FILE_NAME
+from app.db.backends.sqlite import FILE_NAME
 from app.domain.clock import Clock
 from tests.harness.client import PROJECT, refused
 from tests.harness.postgres import find_programs, query

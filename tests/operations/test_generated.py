@@ -10,9 +10,9 @@ from sqlalchemy import inspect
 from sqlalchemy.ext.asyncio import create_async_engine
 from sqlmodel import SQLModel
 
-from app.api.schema import printed
+from app.api.schema.root import printed
 from app.db import tables
-from app.db.sqlite import FILE_NAME
+from app.db.backends.sqlite import FILE_NAME
 
 
 def test_the_schema_file_is_current():

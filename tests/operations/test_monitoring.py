@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from app.logs import JsonFormatter
+from app.server.logs import JsonFormatter
 from tests.harness import eventually
 from tests.harness.client import PROJECT, refused
 from tests.harness.postgres import query

@@ -2,7 +2,7 @@
 
 import pytest
 
-from app.db.postgres_link import MIGRATION_LOCK
+from app.db.backends.postgres_listener import MIGRATION_LOCK
 from app.domain.clock import Clock
 from tests.harness import eventually
 from tests.harness.client import PROJECT, refused

@@ -125,7 +125,7 @@ def test_a_commit_whose_answer_is_lost_wakes_its_own_nodes_waiters(url, relay, s
 
 def test_connections_that_fell_silent_are_all_replaced(url, relay, start_node, monkeypatch):
     start_node(url)  # the sweeper, so that only this test's calls use the other node's connections
-    monkeypatch.setattr("app.db.postgres_link.CONNECT_SECONDS", 2)
+    monkeypatch.setattr("app.db.backends.postgres_listener.CONNECT_SECONDS", 2)
     node = start_node(relay.url(url))
     written = node.operator.setValue(**KEY, value=1)
     assert node.operator.getValue(**KEY) == written
@@ -140,7 +140,7 @@ def test_connections_that_fell_silent_are_all_replaced(url, relay, start_node, m
 
 
 def test_a_commit_that_meets_silence_does_not_hold_the_writer_for_ever(url, relay, start_node, monkeypatch):
-    monkeypatch.setattr("app.db.postgres._TIMEOUT_SECONDS", 3)
+    monkeypatch.setattr("app.db.backends.postgres._TIMEOUT_SECONDS", 3)
     node = start_node(relay.url(url))
 
     def never_answer(socket, pass_on):

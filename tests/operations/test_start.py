@@ -6,11 +6,11 @@ import socket
 import pytest
 from pydantic import ValidationError
 
-from app.db.sqlite import FILE_NAME
+from app.db.backends.sqlite import FILE_NAME
 from app.domain.clock import Clock
 from app.domain.errors import SetupError
-from app.server import database_of
-from app.settings import Settings
+from app.runtime.settings import Settings
+from app.server.application import database_of
 from tests.harness import free_port
 from tests.harness.client import PROJECT
 from tests.harness.postgres import query
@@ -119,7 +119,7 @@ def test_what_postgres_refuses_is_passed_on(postgres):
 
 
 def test_a_postgres_that_never_answers(monkeypatch):
-    monkeypatch.setattr("app.db.postgres.CONNECT_SECONDS", 0.1)
+    monkeypatch.setattr("app.db.backends.postgres.CONNECT_SECONDS", 0.1)
     with socket.create_server(("127.0.0.1", 0)) as mute:
         assert "no answer" in refusal_to_open(database_url=f"postgresql://127.0.0.1:{mute.getsockname()[1]}/db")
 

@@ -1,0 +1,1 @@
+"""Parses, limits, plans and runs a GraphQL request, for every transport alike."""

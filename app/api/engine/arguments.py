@@ -1,0 +1,181 @@
+"""The planner's inputs: from a request's variables to the keyword arguments of Strawberry resolvers.
+
+Nothing here explains a bad input. It raises, any exception will do, and graphql-core takes over.
+"""
+
+from collections.abc import Callable, Iterable, Mapping
+from functools import cache, lru_cache
+from typing import Any
+
+from graphql import (
+    GraphQLEnumType,
+    GraphQLInputObjectType,
+    GraphQLList,
+    GraphQLNonNull,
+    GraphQLScalarType,
+    Undefined,
+    coerce_input_literal,
+    get_named_type,
+    get_nullable_type,
+    type_from_ast,
+)
+from graphql import language as ast
+
+from app.api.engine.complexity import variables_in
+from app.api.schema.root import SCHEMA, definition_of
+
+Values = dict[str, Any]
+Coerce = Callable[[Any], Any]
+Build = Callable[[Values], Any]
+
+
+class Unusual(Exception):
+    """Leave it to graphql-core."""
+
+
+def _coercer(type: Any) -> Coerce:
+    """Coerces a value that is not null."""
+    type = get_nullable_type(type)
+    if isinstance(type, GraphQLList):
+        coerce, required = _coercer(type.of_type), isinstance(type.of_type, GraphQLNonNull)
+
+        def coerce_list(items: Any) -> list[Any]:
+            if items.__class__ is not list or not required or None in items:
+                raise Unusual
+            return [coerce(item) for item in items]
+
+        return coerce_list
+    return _named_coercer(type)
+
+
+@cache
+def _named_coercer(type: Any) -> Coerce:
+    if isinstance(type, GraphQLInputObjectType):
+        members, make = _members(type.fields), _maker(type)
+        return lambda given: make(_coerce_members(members, given))
+    coerce: Coerce = type.coerce_input_value
+    return lru_cache(coerce) if isinstance(type, GraphQLEnumType) else coerce
+
+
+_Members = dict[str, tuple[str, Coerce, bool]]
+
+
+def _members(fields: Mapping[str, Any]) -> _Members:
+    return {
+        name: (definition_of(field).python_name, _coercer(field.type), isinstance(field.type, GraphQLNonNull))
+        for name, field in fields.items()
+    }
+
+
+def _coerce_members(members: _Members, given: Values) -> Values:
+    """Members that are left out get the Python defaults, which the schema's are made from."""
+    coerced = {}
+    for name, value in given.items():
+        python_name, coerce, required = members[name]
+        if value is not None:
+            coerced[python_name] = coerce(value)
+        elif required:
+            raise Unusual
+        else:
+            coerced[python_name] = None
+    return coerced
+
+
+def _maker(type: GraphQLInputObjectType) -> Callable[[Values], Any]:
+    cls = definition_of(type).origin
+
+    def make_one_of(members: Values) -> Any:
+        [member] = members.values()
+        if member is None:
+            raise Unusual
+        return cls(**members)
+
+    return make_one_of if type.is_one_of else lambda members: cls(**members)
+
+
+class Inputs:
+    """The variables of one operation, and the arguments that are built from them."""
+
+    def __init__(self, definitions: Iterable[ast.VariableDefinitionNode]) -> None:
+        self._types: dict[str, Any] = {}
+        self._defaults: Values = {}
+        for node in definitions:
+            type = self._types[node.variable.name.value] = type_from_ast(SCHEMA, node.type)
+            if node.default_value:
+                self._defaults[node.variable.name.value] = self._literal(node.default_value, type)({})
+        self._members = {name: (name, _coercer(t), isinstance(t, GraphQLNonNull)) for name, t in self._types.items()}
+        self._required = {name for name, (_, _, required) in self._members.items() if required} - self._defaults.keys()
+        self._builders: list[Build] = []
+
+    def add(self, field: Any, node: ast.FieldNode) -> int:
+        """Plan a field's arguments, and return their place in what `bind` gives."""
+        self._builders.append(self._given(field.args, node.arguments or ()))
+        return len(self._builders) - 1
+
+    def bind(self, variables: Values) -> list[Values]:
+        if not variables.keys() <= self._members.keys():
+            variables = {name: value for name, value in variables.items() if name in self._members}
+        values = _coerce_members(self._members, variables)
+        if not self._required <= values.keys():
+            raise Unusual
+        if self._defaults:
+            values = self._defaults | values
+        return [build(values) for build in self._builders]
+
+    def _given(self, fields: Mapping[str, Any], nodes: Iterable[ast.ArgumentNode | ast.ObjectFieldNode]) -> Build:
+        constants: Values = {}
+        variables: list[tuple[str, str, bool]] = []
+        mixed: list[tuple[str, Build]] = []
+        for node in nodes:
+            field = fields[node.name.value]
+            name = definition_of(field).python_name
+            if isinstance(node.value, ast.VariableNode):
+                variables.append((name, node.value.name.value, isinstance(field.type, GraphQLNonNull)))
+            elif any(variables_in(node.value)):
+                mixed.append((name, self._literal(node.value, field.type)))
+            else:
+                constants[name] = self._literal(node.value, field.type)({})
+
+        def build(values: Values) -> Values:
+            built = constants.copy()
+            for name, variable, required in variables:
+                if variable in values:
+                    built[name] = value = values[variable]
+                    if value is None and required:
+                        raise Unusual
+            for name, build_one in mixed:
+                built[name] = build_one(values)
+            return built
+
+        return build
+
+    def _literal(self, node: ast.ValueNode, type: Any) -> Build:
+        type = get_nullable_type(type)
+        match node, type:
+            case ast.NullValueNode(), _:
+                return lambda values: None
+            case ast.VariableNode(), _:
+                name = node.name.value
+                return lambda values: _not_null(values[name])
+            case ast.ObjectValueNode(), GraphQLInputObjectType():
+                members, make = self._given(type.fields, node.fields), _maker(type)
+                return lambda values: make(members(values))
+            case ast.ListValueNode(), GraphQLList():
+                items = [self._literal(item, type.of_type) for item in node.values]
+                return lambda values: [item(values) for item in items]
+            case _, GraphQLList():
+                raise Unusual
+        if not (used := list(variables_in(node))):
+            constant = _not_null(coerce_input_literal(node, type))
+            return lambda values: constant
+        # graphql-core would show the scalar an input object as a dict, not as its class.
+        if any(isinstance(get_named_type(self._types[name]), GraphQLInputObjectType) for name in used):
+            raise Unusual
+        assert isinstance(type, GraphQLScalarType)
+        return lambda values: type.parse_literal(node, values)
+
+
+def _not_null(value: Any) -> Any:
+    if value is None or value is Undefined:
+        raise Unusual
+    return value

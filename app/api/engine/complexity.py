@@ -1,0 +1,226 @@
+"""Sizes up an operation before it is validated or run, so that a small document cannot ask for a great deal."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from graphql import (
+    ASTValidationRule,
+    GraphQLInputObjectType,
+    GraphQLList,
+    OverlappingFieldsCanBeMergedRule,
+    get_nullable_type,
+    specified_rules,
+    type_from_ast,
+)
+from graphql import language as ast
+
+from app.api.schema.root import SCHEMA
+from app.domain import limits
+from app.domain.errors import Code, Refusal
+from app.domain.values import encode, too_deep
+
+# Those whose size the budget of a response counts.
+_VALUE_FIELDS = {"value", "removed", "valueSchema", "sourceDocument", "url", "description"}
+# In tenths of the whole schema.
+_INTROSPECTION_WEIGHTS = {"__schema": 10, "__type": 1}
+
+Fragments = Mapping[str, ast.FragmentDefinitionNode]
+
+
+@dataclass(frozen=True, slots=True)
+class Measure:
+    # The schema field behind each key of the response.
+    roots: dict[str, str]
+    # The most times that aliases repeat any one field of a row, and any one value.
+    field_copies: int
+    value_copies: int
+    # The variables that are used more than once, and how often.
+    reused: dict[str, int]
+    declared: tuple[ast.VariableDefinitionNode, ...]
+
+    def check_reuse(self, variables: Mapping[str, Any]) -> None:
+        _check_expanded(sum(uses * _size_of(variables.get(name)) for name, uses in self.reused.items()))
+
+    def check_parts(self, variables: Mapping[str, Any]) -> None:
+        """graphql-core would take many seconds over a body full of list items or input members."""
+        unseen: list[tuple[Any, Any]] = [
+            (type_from_ast(SCHEMA, node.type), variables.get(node.variable.name.value)) for node in self.declared
+        ]
+        parts = 0
+        while unseen:
+            type, given = unseen.pop()
+            type = get_nullable_type(type)
+            if isinstance(type, GraphQLInputObjectType) and isinstance(given, dict):
+                parts += len(given)
+                unseen += ((field.type, given[name]) for name, field in type.fields.items() if name in given)
+            elif isinstance(type, GraphQLList):
+                items = given if isinstance(given, list) else [given]
+                parts += len(items)
+                unseen += ((type.of_type, item) for item in items[: limits.VARIABLE_PARTS])
+            if parts > limits.VARIABLE_PARTS:
+                raise Refusal(
+                    Code.LIMIT_EXCEEDED,
+                    f"Outside JSON values, the variables have over {limits.VARIABLE_PARTS:,} items and members. "
+                    "Make several requests.",
+                )
+
+
+def _size_of(variable: object) -> int:
+    try:
+        return variable.stat().st_size if isinstance(variable, Path) else len(encode(variable))
+    except RecursionError:
+        raise too_deep() from None
+
+
+def _check_expanded(size: int) -> None:
+    if size > limits.EXPANDED_VARIABLES_BYTES:
+        raise Refusal(
+            Code.LIMIT_EXCEEDED,
+            f"Counted once for each use, the variables pass {limits.EXPANDED_VARIABLES_BYTES:,} bytes. "
+            "Make several requests.",
+        )
+
+
+def _key_of(field: ast.FieldNode) -> str:
+    return (field.alias or field.name).value
+
+
+def too_large(excess: str) -> Refusal:
+    return Refusal(
+        Code.LIMIT_EXCEEDED,
+        f"The document has {excess}. Pass large values as variables, or make several requests.",
+    )
+
+
+def variables_in(node: ast.ValueNode) -> Iterator[str]:
+    match node:
+        case ast.VariableNode():
+            yield node.name.value
+        case ast.ListValueNode():
+            for item in node.values:
+                yield from variables_in(item)
+        case ast.ObjectValueNode():
+            for member in node.fields:
+                yield from variables_in(member.value)
+
+
+class Measurer:
+    """Measures the definitions of one document, with fragments spread wherever they are used."""
+
+    def __init__(self, fragments: Fragments) -> None:
+        self._fragments = fragments
+        self._field_count = 0
+        self._token_count = 0
+        self._spread: set[int] = set()
+        self._uses: Counter[str] = Counter()
+        self._variables_of: dict[int, list[str]] = {}
+        self._overlaps = False
+
+    def rules(self) -> list[type[ASTValidationRule]]:
+        """Those that the definitions measured could break. The one left out compares every pair of fragments."""
+        return [rule for rule in specified_rules if self._overlaps or rule is not OverlappingFieldsCanBeMergedRule]
+
+    def operations(self, document: ast.DocumentNode) -> list[tuple[ast.OperationDefinitionNode, Measure]]:
+        definitions = document.definitions
+        measured = [
+            (node, self._measure(node)) for node in definitions if isinstance(node, ast.OperationDefinitionNode)
+        ]
+        # A fragment that nothing spreads is invalid, but validation works through it all the same.
+        for node in definitions:
+            if isinstance(node, ast.FragmentDefinitionNode) and id(node) not in self._spread:
+                self._measure(node)
+        return measured
+
+    def _measure(self, definition: ast.ExecutableDefinitionNode) -> Measure:
+        self._uses = Counter()
+        roots = self._collected(definition.selection_set, ())
+        if len(roots) > limits.ROOT_FIELDS:
+            raise too_large(f"over {limits.ROOT_FIELDS:,} root fields")
+        keys = [_key_of(root) for root, _ in roots]
+        copies = [self._copies(root, within, 1) for root, within in roots]
+        field_copies = max((fields for fields, _ in copies), default=1)
+        if max([field_copies, *Counter(keys).values()]) > limits.FIELD_COPIES:
+            raise too_large(f"over {limits.FIELD_COPIES} copies of one field")
+        schemas = sum(
+            _INTROSPECTION_WEIGHTS.get(root.name.value, 0) * fields
+            for (root, _), (fields, _) in zip(roots, copies, strict=True)
+        )
+        if schemas > 10 * limits.SCHEMA_COPIES:
+            raise too_large(f"introspection for over {limits.SCHEMA_COPIES} copies of the schema")
+        declared = tuple(definition.variable_definitions or ())
+        defaults = ((node.variable.name.value, node.default_value and node.default_value.loc) for node in declared)
+        _check_expanded(sum(self._uses[name] * (span.end - span.start) for name, span in defaults if span))
+        return Measure(
+            {key: root.name.value for key, (root, _) in zip(keys, roots, strict=True)},
+            field_copies,
+            max((values for _, values in copies), default=0),
+            {name: uses for name, uses in self._uses.items() if uses > 1},
+            declared,
+        )
+
+    def _copies(self, field: ast.FieldNode, within: tuple[str, ...], depth: int) -> tuple[int, int]:
+        if depth > limits.DOCUMENT_DEPTH:
+            raise too_large(f"fields nested over {limits.DOCUMENT_DEPTH} deep")
+        # It is repeated in every row of the answer.
+        if field.alias and len(field.alias.value) > limits.ALIAS_CHARACTERS:
+            raise too_large(f"an alias of over {limits.ALIAS_CHARACTERS} characters")
+        if field.selection_set is None:
+            return 1, field.name.value in _VALUE_FIELDS
+        fields: Counter[str] = Counter()
+        values: Counter[str] = Counter()
+        for child, child_within in self._collected(field.selection_set, within):
+            child_fields, child_values = self._copies(child, child_within, depth + 1)
+            fields[child.name.value] += child_fields
+            values[child.name.value] += child_values
+        return max(fields.values(), default=1), max(values.values(), default=0)
+
+    def _collected(
+        self, selections: ast.SelectionSetNode, within: tuple[str, ...]
+    ) -> list[tuple[ast.FieldNode, tuple[str, ...]]]:
+        fields = list(self._fields(selections, within))
+        self._overlaps |= len({_key_of(field) for field, _ in fields}) < len(fields)
+        return fields
+
+    def _fields(
+        self, selections: ast.SelectionSetNode, within: tuple[str, ...]
+    ) -> Iterator[tuple[ast.FieldNode, tuple[str, ...]]]:
+        """Each field, with the fragments it is within. Cycles and unknown fragments are left for validation."""
+        for selection in selections.selections:
+            self._count_selection(selection)
+            match selection:
+                case ast.FieldNode():
+                    yield selection, within
+                case ast.InlineFragmentNode():
+                    yield from self._fields(selection.selection_set, within)
+                case ast.FragmentSpreadNode() if (name := selection.name.value) in self._fragments:
+                    if name not in within:
+                        self._count_variables(fragment := self._fragments[name])
+                        self._spread.add(id(fragment))
+                        yield from self._fields(fragment.selection_set, (*within, name))
+
+    def _count_selection(self, selection: ast.SelectionNode) -> None:
+        if isinstance(selection, ast.FieldNode):
+            self._field_count += 1
+            if self._field_count > limits.DOCUMENT_FIELDS:
+                raise too_large(f"over {limits.DOCUMENT_FIELDS:,} fields once its fragments are spread")
+        else:
+            self._count_tokens(1)
+        self._count_variables(selection)
+
+    def _count_variables(self, node: ast.SelectionNode | ast.FragmentDefinitionNode) -> None:
+        if (used := self._variables_of.get(id(node))) is None:
+            holders = [*(node.directives or ()), *([node] if isinstance(node, ast.FieldNode) else ())]
+            arguments = (argument for holder in holders for argument in holder.arguments or ())
+            used = self._variables_of[id(node)] = [name for each in arguments for name in variables_in(each.value)]
+        if used:
+            self._uses.update(used)
+            self._count_tokens(len(used))
+
+    def _count_tokens(self, count: int) -> None:
+        """Spreads and variables cost work wherever they land, even with no field to show for it."""
+        self._token_count += count
+        if self._token_count > limits.DOCUMENT_TOKENS:
+            raise too_large(f"over {limits.DOCUMENT_TOKENS:,} tokens once its fragments are spread")

@@ -1,0 +1,157 @@
+"""Runs a GraphQL request, for every transport alike."""
+
+from collections.abc import AsyncGenerator, Callable
+from contextlib import aclosing
+from inspect import isawaitable
+from time import perf_counter
+from typing import Any
+
+import graphql
+import msgspec
+from graphql import ExecutionResult, GraphQLError, OperationType
+
+from app.api.engine.documents import Documents, InvalidDocument, Operation
+from app.api.engine.errors import formatted, lightened
+from app.api.engine.fairness import Turns
+from app.api.engine.plan import Run
+from app.api.schema.root import SCHEMA
+from app.api.schema.scalars import number_out_of_range
+from app.domain import limits, values
+from app.domain.access import Access
+from app.domain.budget import Budget
+from app.domain.errors import Code, Refusal
+from app.runtime.node import Call, Node
+
+# `data` and `errors`. A request that was refused before it ran has no `data`.
+Result = dict[str, Any]
+OnWait = Callable[[], object] | None
+
+
+class Request(msgspec.Struct, rename="camel"):
+    query: str
+    operation_name: str | None = None
+    variables: dict[str, Any] | None = None
+    extensions: dict[str, Any] | None = None
+
+
+_decode_request = msgspec.json.Decoder(Request).decode
+
+
+def read_request(data: bytes | str | msgspec.Raw) -> Request:
+    try:
+        return _decode_request(data)
+    except RecursionError:
+        raise values.too_deep() from None
+    except ValueError as error:
+        if str(error).startswith(("Integer value out of range", "Number out of range")):
+            raise number_out_of_range() from None
+        raise Refusal(Code.BAD_INPUT, f"This is not a GraphQL request in JSON: {error}.") from None
+
+
+def refused(error: Exception) -> Result:
+    errors = error.errors if isinstance(error, InvalidDocument) else (error,)
+    return {"errors": [formatted(each) for each in errors]}
+
+
+class Executor:
+    def __init__(self, node: Node) -> None:
+        self._node = node
+        self._documents = Documents()
+
+    async def prepare(self, request: Request) -> Operation:
+        variables = request.variables or {}
+        operation = await self._documents.operation(request.query, request.operation_name or None, variables)
+        if operation.arguments is None:
+            operation.measure.check_parts(variables)
+        return operation
+
+    async def execute(self, operation: Operation, request: Request, access: Access, on_wait: OnWait = None) -> Result:
+        """Run a query or mutation."""
+        started = perf_counter()
+        measure, plan, variables = operation.measure, operation.plan, request.variables or {}
+        call = Call(self._node, access, on_wait, budget=Budget(measure.field_copies, measure.value_copies))
+        if plan and operation.arguments is not None:
+            run = Run(call, operation.arguments)
+            result = _result(operation, await plan.execute(run), run.errors)
+        else:
+            middleware = [_lightening, Turns()] if len(measure.roots) > 1 else [_lightening]
+            outcome = await _awaited(
+                graphql.execute(
+                    SCHEMA, operation.document, None, call, variables, operation.name, middleware=middleware
+                )
+            )
+            result = _result(operation, outcome.data, outcome.errors)
+        self._count(operation, result, perf_counter() - started)
+        return result
+
+    async def stream(
+        self, operation: Operation, request: Request, access: Access, on_wait: OnWait = None
+    ) -> AsyncGenerator[Result]:
+        """Run any operation. A result with no `data` is the last, and says why the stream ended."""
+        if operation.kind is not OperationType.SUBSCRIPTION:
+            yield await self.execute(operation, request, access, on_wait)
+            return
+        ending: Result = {}
+        try:
+            async with aclosing(self._subscribe(operation, request.variables or {}, access, on_wait)) as results:
+                async for result in results:
+                    yield result
+        except Exception as error:
+            yield (ending := refused(graphql.located_error(error, path=list(operation.measure.roots))))
+        finally:
+            self._count(operation, ending, None)
+
+    async def _subscribe(
+        self, operation: Operation, variables: dict[str, Any], access: Access, on_wait: OnWait
+    ) -> AsyncGenerator[Result]:
+        measure, plan = operation.measure, operation.plan
+        call = Call(self._node, access, on_wait, wait_seconds=limits.SUBSCRIPTION_WAIT_SECONDS)
+        call.budget = Budget(measure.field_copies, measure.value_copies)
+        if plan and operation.arguments is not None:
+            run = Run(call, operation.arguments)
+            async with aclosing(plan.roots[0].resolve(None, run)) as events:
+                async for event in events:
+                    run.errors = []
+                    yield _result(operation, plan.complete_event(event, run), run.errors)
+            return
+        outcomes = await _awaited(graphql.subscribe(SCHEMA, operation.document, None, call, variables, operation.name))
+        if isinstance(outcomes, ExecutionResult):
+            yield refused(InvalidDocument(*outcomes.errors or ()))
+            return
+        async with aclosing(outcomes):
+            async for outcome in outcomes:
+                call.forget_lookups()
+                yield _result(operation, outcome.data, outcome.errors)
+
+    def _count(self, operation: Operation, result: Result, seconds: float | None) -> None:
+        failures = {}
+        if errors := result.get("errors"):
+            failures = {error.get("path", [None])[0]: error["extensions"]["code"] for error in errors}
+        for key, field in operation.measure.roots.items():
+            outcome = failures.get(key) or failures.get(None, "OK") if failures else "OK"
+            self._node.metrics.count_operation(field, outcome, seconds)
+
+
+def _lightening(resolve: Callable[..., Any], root: Any, info: Any, /, **arguments: Any) -> Any:
+    async def awaited() -> Any:
+        try:
+            return await outcome
+        except Refusal as refusal:
+            raise lightened(refusal) from None
+
+    outcome = resolve(root, info, **arguments)
+    return awaited() if isawaitable(outcome) else outcome
+
+
+async def _awaited(outcome: Any) -> Any:
+    return await outcome if isawaitable(outcome) else outcome
+
+
+def _result(operation: Operation, data: dict[str, Any] | None, errors: list[GraphQLError] | None) -> Result:
+    if not errors:
+        return {"data": data}
+    shown = {
+        "errors": [formatted(error) for error in (map(operation.relocate, errors) if operation.relocate else errors)]
+    }
+    # An error with no path is about the variables: nothing ran.
+    return {"data": data} | shown if errors[0].path else shown

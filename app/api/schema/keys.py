@@ -1,0 +1,228 @@
+from typing import Annotated
+
+import strawberry
+from msgspec import Raw
+
+from app.api.schema.fields import (
+    OMITTED,
+    After,
+    AnyValue,
+    First,
+    IdempotencyKey,
+    Info,
+    Operations,
+    arg,
+    doc,
+    page_of,
+    resolved,
+)
+from app.api.schema.scalars import JSON, DateTime, Long
+from app.api.schema.scopes import InScope, Scope
+from app.domain import keys as rules
+from app.domain import limits, values
+from app.domain.keys import KeyView, ttl_of
+from app.domain.paging import Page
+from app.domain.values import ValueType
+from app.services import keys
+from app.services.keys import Written
+
+operations = Operations()
+
+strawberry.enum(
+    ValueType, description="A type to check a value against. DATE, DATE_TIME and TIME are ISO 8601 strings."
+)
+
+ONE = JSON(1)
+KeyName = Annotated[str, arg("The key's exact name.")]
+Declared = Annotated[
+    ValueType | None, arg("Fail with TYPE_MISMATCH unless the value has this type. Nothing is converted.")
+]
+DefaultValue = Annotated[JSON | None, arg("Returned as the value if the key is missing. Never stored.")]
+Prefix = Annotated[str | None, arg("Only keys that start with this literal text.")]
+Ttl = Annotated[float | None, arg("Seconds until the key expires. Without it, the key does not.")]
+TtlIfNew = Annotated[float | None, arg("Seconds until the key expires, if this call creates it.")]
+IfVersion = Annotated[
+    Long | None, arg("Fail with VERSION_CONFLICT unless the key is at this version. 0 means missing.")
+]
+Index = Annotated[int, arg("The place in the list: 0 is the first, -1 the last.")]
+
+
+def _value(root: KeyView) -> Raw:
+    """The stored value, or the caller's default if the key is missing."""
+    return Raw(root.json)
+
+
+@strawberry.type(description="A key and its value, or the fact that it is missing.")
+class Key:
+    scope: Scope = doc("The scope that it is in.")
+    key: str = doc("Its name.")
+    found: bool = doc("Whether it exists. A stored null, 0 or empty string is found.")
+    value = resolved(JSON | None, _value)
+    type: ValueType | None = doc("The JSON type, or the date or time type declared when it was set. Null if missing.")
+    length: int | None = doc("The number of items if it holds a list, else null.")
+    size: int = doc("The bytes that count against the limit.")
+    version: Long = doc("Grows with each write and is never reused. 0 if missing.")
+    created_at: DateTime | None = doc("When it was first set.")
+    updated_at: DateTime | None = doc("When it was last written.")
+    expires_at: DateTime | None = doc("When it will be gone, if ever.")
+
+
+@strawberry.type(description="What `setValueIfAbsent` did.")
+class SetIfAbsentResult:
+    created: bool = doc("True for exactly one of the callers that race for a missing key.")
+    key: Key = doc("The key as it is now, whoever set it.")
+
+
+def _removed(root: Written) -> Raw:
+    """The item that was taken out."""
+    return Raw(root.removed or "null")
+
+
+@strawberry.type(description="What `deleteFromList` did.")
+class ListRemoval:
+    removed = resolved(JSON | None, _removed)
+    key: Key = doc("The list without it.")
+
+
+@operations.query(Key)
+async def get_value(
+    info: Info, scope: InScope, key: KeyName, type: Declared = None, default_value: DefaultValue = None
+) -> KeyView:
+    """Read one key. A missing key is no error: `found` is false."""
+    return await keys.get_value(info.context, scope, key, type, default_value)
+
+
+@operations.query(list[Key])
+async def get_values(
+    info: Info, scope: InScope, names: Annotated[list[str], arg("Up to 1,000 names.", name="keys")]
+) -> list[KeyView]:
+    """Read several keys as they were at one instant, in the order asked."""
+    return await keys.get_values(info.context, scope, names)
+
+
+@operations.query(page_of(Key))
+async def get_all_keys(
+    info: Info, scope: InScope, prefix: Prefix = None, first: First = 100, after: After = None
+) -> Page[KeyView]:
+    """List the keys of a scope, in the order of their UTF-8 bytes."""
+    return await keys.get_all_keys(info.context, scope, prefix, first, after)
+
+
+@operations.query(JSON)
+async def get_all_entries(info: Info, scope: InScope, prefix: Prefix = None) -> dict[str, Raw]:
+    """Read a whole scope at one instant, as one object from key to value."""
+    return await keys.get_all_entries(info.context, scope, prefix)
+
+
+@operations.mutation(Key)
+async def set_value(
+    info: Info,
+    scope: InScope,
+    key: KeyName,
+    value: AnyValue = OMITTED,
+    type: Declared = None,
+    ttl_seconds: Ttl = None,
+    if_version: IfVersion = None,
+    allow_deep_nesting: Annotated[bool, arg("Allow 128 levels of nesting rather than 32.")] = False,
+    idempotency_key: IdempotencyKey = None,
+) -> KeyView:
+    """Store a value, replacing the key's value and expiry."""
+    levels = limits.DEEP_NESTING_LEVELS if allow_deep_nesting else limits.NESTING_LEVELS
+    rule = rules.Set(values.prepare(value, type, levels), ttl_of(ttl_seconds), if_version)
+    return (await keys.write(info.context, scope, key, rule, idempotency_key)).key
+
+
+@operations.mutation(SetIfAbsentResult)
+async def set_value_if_absent(
+    info: Info,
+    scope: InScope,
+    key: KeyName,
+    value: AnyValue = OMITTED,
+    type: Declared = None,
+    ttl_seconds: TtlIfNew = None,
+    idempotency_key: IdempotencyKey = None,
+) -> Written:
+    """Store a value only if the key is missing. Use it to drop duplicates."""
+    rule = rules.SetIfAbsent(values.prepare(value, type), ttl_of(ttl_seconds))
+    return await keys.write(info.context, scope, key, rule, idempotency_key)
+
+
+@operations.mutation(Key)
+async def set_expiry(
+    info: Info,
+    scope: InScope,
+    key: KeyName,
+    ttl_seconds: Annotated[float | None, arg("Seconds from now, or an explicit null for no expiry.")] = OMITTED,
+) -> KeyView:
+    """Change when a key expires. KEY_NOT_FOUND if it is missing."""
+    return (await keys.write(info.context, scope, key, rules.SetExpiry.of(ttl_seconds))).key
+
+
+@operations.mutation(Key)
+async def delete_value(
+    info: Info,
+    scope: InScope,
+    key: KeyName,
+    if_version: IfVersion = None,
+    idempotency_key: IdempotencyKey = None,
+) -> KeyView:
+    """Remove a key and return it as it was, which also takes a list and starts afresh in one step."""
+    return (await keys.write(info.context, scope, key, rules.Delete(if_version), idempotency_key)).key
+
+
+@operations.mutation(Key)
+async def atomic_increment(
+    info: Info,
+    scope: InScope,
+    key: KeyName,
+    value_to_add: Annotated[JSON | None, arg("A number; it may be negative or have a fraction.")] = ONE,
+    ttl_seconds: TtlIfNew = None,
+    idempotency_key: IdempotencyKey = None,
+) -> KeyView:
+    """Add to a number, counting from 0 if the key is missing. Fractions add as decimals: 0.1 + 0.2 is 0.3."""
+    rule = rules.Increment(value_to_add, ttl_of(ttl_seconds))
+    return (await keys.write(info.context, scope, key, rule, idempotency_key)).key
+
+
+@operations.mutation(Key)
+async def append_to_list(
+    info: Info,
+    scope: InScope,
+    key: KeyName,
+    value: AnyValue = OMITTED,
+    type: Declared = None,
+    create_if_missing: Annotated[bool, arg("If false, a missing key is KEY_NOT_FOUND.")] = True,
+    append_list_as_single_item: Annotated[bool, arg("Add a list as one item, not item by item.")] = False,
+    ttl_seconds: TtlIfNew = None,
+    idempotency_key: IdempotencyKey = None,
+) -> KeyView:
+    """Add to the end of a list. One that would grow too large is left whole."""
+    rule = rules.Append.of(value, type, append_list_as_single_item, create_if_missing, ttl_of(ttl_seconds))
+    return (await keys.write(info.context, scope, key, rule, idempotency_key)).key
+
+
+@operations.mutation(Key)
+async def set_value_in_list(
+    info: Info,
+    scope: InScope,
+    key: KeyName,
+    index: Index,
+    value: AnyValue = OMITTED,
+    type: Declared = None,
+    if_version: IfVersion = None,
+) -> KeyView:
+    """Replace one item of a list."""
+    return (await keys.write(info.context, scope, key, rules.SetInList.of(index, value, type, if_version))).key
+
+
+@operations.mutation(ListRemoval)
+async def delete_from_list(
+    info: Info,
+    scope: InScope,
+    key: KeyName,
+    index: Index,
+    if_version: IfVersion = None,
+    idempotency_key: IdempotencyKey = None,
+) -> Written:
+    """Take one item out of a list, and return it."""
+    return await keys.write(info.context, scope, key, rules.DeleteFromList(index, if_version), idempotency_key)

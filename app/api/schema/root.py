@@ -1,0 +1,55 @@
+"""Puts the features' operations together into the served schema."""
+
+from typing import Any
+
+import strawberry
+from graphql import GraphQLInputObjectType, GraphQLObjectType, GraphQLSchema, Undefined, print_schema
+from strawberry.schema.config import StrawberryConfig
+from strawberry.tools import create_type
+
+from app.api.schema import collections, entries, keys, locks, scopes, stores, tokens, transactions, watching
+from app.api.schema.fields import OMITTED, OneOf
+from app.api.schema.scalars import SCALARS
+
+_FEATURES = (keys, watching, scopes, transactions, collections, locks, stores, entries, tokens)
+
+
+def definition_of(part: Any) -> Any:
+    """The Strawberry definition behind a graphql-core type, field or argument, if it has one."""
+    return part.extensions.get("strawberry-definition")
+
+
+def _root(name: str, description: str) -> type:
+    fields = [field for feature in _FEATURES for field in feature.operations.fields[name]]
+    return create_type(name, fields, description=description)
+
+
+def _build() -> GraphQLSchema:
+    schema: GraphQLSchema = strawberry.Schema(
+        _root("Query", "Reads. Each sees every write that was acknowledged before it."),
+        _root(
+            "Mutation",
+            "Writes. Fields run in order, and each succeeds or fails alone. An answered one is on disk.",
+        ),
+        _root("Subscription", "Streams, over graphql-transport-ws or server-sent events."),
+        config=StrawberryConfig(scalar_map=SCALARS),
+    )._schema
+    for type in schema.type_map.values():
+        inputs: list[Any] = []
+        if isinstance(type, GraphQLInputObjectType):
+            type.is_one_of = issubclass(definition_of(type).origin, OneOf)
+            inputs += type.fields.values()
+        elif isinstance(type, GraphQLObjectType):
+            inputs += (argument for field in type.fields.values() for argument in field.args.values())
+        # These defaults are for Python alone. In the schema they would read `= null`.
+        for given in inputs:
+            if given.default_value is None or given.default_value is OMITTED:
+                given.default_value = Undefined
+    return schema
+
+
+SCHEMA = _build()
+
+
+def printed() -> str:
+    return print_schema(SCHEMA) + "\n"

@@ -1,0 +1,123 @@
+from typing import Annotated, Any
+
+import strawberry
+from msgspec import Raw
+from strawberry import ID
+
+from app.api.schema.fields import OMITTED, After, First, Info, Operations, arg, doc, page_of, resolved
+from app.api.schema.scalars import JSON, DateTime, Long
+from app.domain import entries
+from app.domain import stores as domain
+from app.domain.paging import Page
+from app.services import stores
+
+operations = Operations()
+
+EXPORT_PATH = "/stores/{store}/export.xlsx"
+StoreRef = Annotated[str, arg("The store's id or its name.")]
+
+_NAME = "Unique in the workspace."
+_DESCRIPTION = "What the store is for."
+_SCHEMA = "The JSON Schema of a value: an object with at least one property, and neither `key` nor `entryId`."
+_MAX_ENTRIES = "Entries kept for each key, 1 to 1,000,000. The least recently written go."
+_MAX_AGE = "Days that an entry is kept after its last write, 1 to 36,500."
+
+
+@strawberry.type(description="The workflow run behind an entry.")
+class Origin:
+    project: ID | None = doc("The project's id.")
+    workflow: ID | None = doc("The workflow's id.")
+    run: ID | None = doc("The run's id.")
+    url: str | None = doc("Where a person can see the run.")
+
+
+def _value_schema(root: domain.Store) -> Raw:
+    """The JSON Schema that every new value must pass."""
+    return Raw(root.value_schema)
+
+
+async def _written_by(root: domain.Store, info: Info) -> list[entries.Origin]:
+    """The workflows behind its entries, up to 1,000: those that would notice a delete."""
+    return await stores.written_by(info.context, root)
+
+
+def _export_url(root: domain.Store) -> str:
+    """A path on this server. GET it with the usual Authorization header for the entries as .xlsx."""
+    return EXPORT_PATH.format(store=root.id)
+
+
+@strawberry.type(description="A named, schema-checked set of time series: each key has a series of entries.")
+class Store:
+    id: ID = doc("Stays the same when the store is renamed.")
+    name: str = doc(_NAME)
+    description: str | None = doc(_DESCRIPTION)
+    value_schema = resolved(JSON, _value_schema)
+    max_entries_per_key: int = doc(_MAX_ENTRIES)
+    max_age_days: int = doc(_MAX_AGE)
+    entry_count: Long = doc("How many entries it holds, under all keys.")
+    written_by = resolved(list[Origin], _written_by)
+    export_url = resolved(str, _export_url)
+    created_at: DateTime = doc("When it was created.")
+    updated_at: DateTime = doc("When its definition was last edited.")
+
+
+@strawberry.input(description="A new store.")
+class StoreInput:
+    name: str = doc(_NAME)
+    description: str | None = doc(_DESCRIPTION, default=None)
+    value_schema: JSON = doc(_SCHEMA)
+    max_entries_per_key: int = doc(_MAX_ENTRIES)
+    max_age_days: int = doc(_MAX_AGE)
+
+
+@strawberry.input(description="Changes to a store. Omitted fields stay as they are.")
+class StoreChanges:
+    name: str | None = doc(_NAME, default=OMITTED)
+    description: str | None = doc(f"{_DESCRIPTION} Null removes it.", default=OMITTED)
+    value_schema: JSON | None = doc(_SCHEMA, default=OMITTED)
+    max_entries_per_key: int | None = doc(_MAX_ENTRIES, default=OMITTED)
+    max_age_days: int | None = doc(_MAX_AGE, default=OMITTED)
+
+
+def _given(fields: StoreInput | StoreChanges) -> dict[str, Any]:
+    return {name: value for name, value in vars(fields).items() if value is not OMITTED}
+
+
+@operations.query(Store | None)
+async def store(info: Info, store: StoreRef) -> domain.Store | None:
+    """Describe a store. Null if there is none by that id or name."""
+    return await stores.get_store(info.context, store)
+
+
+@operations.query(page_of(Store), name="stores")
+async def list_stores(info: Info, first: First = 100, after: After = None) -> Page[domain.Store]:
+    """List the workspace's stores, by name."""
+    return await stores.list_stores(info.context, first, after)
+
+
+@operations.mutation(Store)
+async def create_store(
+    info: Info, input: Annotated[StoreInput, arg("Its name, schema and retention.")]
+) -> domain.Store:
+    """Create a store."""
+    return await stores.create_store(info.context, _given(input))
+
+
+@operations.mutation(Store)
+async def update_store(
+    info: Info, store: StoreRef, changes: Annotated[StoreChanges, arg("The fields to change.")]
+) -> domain.Store:
+    """Edit a store. A new schema applies to new writes only; new retention limits apply at the next sweep."""
+    return await stores.update_store(info.context, store, _given(changes))
+
+
+@operations.mutation(Long)
+async def clear_store(info: Info, store: StoreRef) -> int:
+    """Remove every entry but keep the store. Returns the number of entries."""
+    return await stores.remove_entries(info.context, store, keep_store=True)
+
+
+@operations.mutation(Long)
+async def delete_store(info: Info, store: StoreRef) -> int:
+    """Remove a store with its entries. Returns the number of entries."""
+    return await stores.remove_entries(info.context, store, keep_store=False)

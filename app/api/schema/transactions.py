@@ -1,0 +1,128 @@
+from typing import Annotated
+
+import strawberry
+from strawberry import ID
+
+from app.api.schema.fields import OMITTED, IdempotencyKey, Info, OneOf, Operations, arg, doc
+from app.api.schema.keys import ONE, Key
+from app.api.schema.scalars import JSON, Long
+from app.api.schema.scopes import ScopeInput
+from app.domain import keys as rules
+from app.domain import values
+from app.domain.keys import KeyView, ttl_of
+from app.domain.values import ValueType
+from app.runtime.node import Call
+from app.services import collections, transactions
+from app.services.keys import KeyStep
+from app.services.transactions import Step
+
+operations = Operations()
+
+
+@strawberry.input
+class _OnKey:
+    scope: ScopeInput = doc("The scope of the key.")
+    key: str = doc("The key's exact name.")
+
+    def step(self, call: Call) -> Step:
+        return KeyStep(call, self.scope, self.key, self.rule())
+
+    def rule(self) -> rules.Rule:
+        raise NotImplementedError
+
+
+@strawberry.input(description="Fails the transaction with VERSION_CONFLICT unless a key is at a version.")
+class CheckStep(_OnKey):
+    version: Long = doc("The version that it must have. 0 means missing.")
+
+    def rule(self) -> rules.Rule:
+        return rules.Check(self.version)
+
+
+@strawberry.input(description="As `setValue`.")
+class SetStep(_OnKey):
+    value: JSON | None = doc("Any JSON value. It must be given.", default=OMITTED)
+    type: ValueType | None = doc("The type that the value must have.", default=None)
+    ttl_seconds: float | None = doc("Seconds until the key expires.", default=None)
+
+    def rule(self) -> rules.Rule:
+        return rules.Set(values.prepare(self.value, self.type), ttl_of(self.ttl_seconds))
+
+
+@strawberry.input(description="As `deleteValue`.")
+class DeleteStep(_OnKey):
+    def rule(self) -> rules.Rule:
+        return rules.Delete()
+
+
+@strawberry.input(description="As `atomicIncrement`.")
+class IncrementStep(_OnKey):
+    value_to_add: JSON | None = doc("A number; it may be negative or have a fraction.", default=ONE)
+    ttl_seconds: float | None = doc("Seconds until the key expires, if this step creates it.", default=None)
+
+    def rule(self) -> rules.Rule:
+        return rules.Increment(self.value_to_add, ttl_of(self.ttl_seconds))
+
+
+@strawberry.input(description="As `appendToList`.")
+class AppendStep(_OnKey):
+    value: JSON | None = doc("What to add. It must be given.", default=OMITTED)
+    create_if_missing: bool = doc("If false, a missing key is KEY_NOT_FOUND.", default=True)
+    append_list_as_single_item: bool = doc("Add a list as one item, not item by item.", default=False)
+    ttl_seconds: float | None = doc("Seconds until the key expires, if this step creates it.", default=None)
+
+    def rule(self) -> rules.Rule:
+        as_one, ttl = self.append_list_as_single_item, ttl_of(self.ttl_seconds)
+        return rules.Append.of(self.value, None, as_one, self.create_if_missing, ttl)
+
+
+@strawberry.input
+class _OnCollection:
+    scope: ScopeInput = doc("The scope of the collection.")
+    collection: str = doc("The collection's name.")
+
+
+@strawberry.input(description="As `addToCollection`.")
+class AddToCollectionStep(_OnCollection):
+    value: JSON | None = doc("Any JSON value. It must be given.", default=OMITTED)
+    delay_seconds: float = doc("Seconds before the item can be taken.", default=0)
+
+    def step(self, call: Call) -> Step:
+        return collections.AddStep(call, self.scope, self.collection, self.value, self.delay_seconds)
+
+
+@strawberry.input(description="Acknowledges a leased item, or fails the transaction with LEASE_LOST.")
+class AckStep(_OnCollection):
+    receipt: ID = doc("The receipt that came with the item.")
+
+    def step(self, call: Call) -> Step:
+        return collections.ack_step(call, self.scope, self.collection, [self.receipt])
+
+
+@strawberry.input(description="One step of a transaction. Give exactly one member.")
+class TransactionStep(OneOf):
+    check: CheckStep | None = doc("Require a key's version.", default=None)
+    set: SetStep | None = doc("Store a value.", default=None)
+    delete: DeleteStep | None = doc("Remove a key.", default=None)
+    increment: IncrementStep | None = doc("Add to a number.", default=None)
+    append: AppendStep | None = doc("Add to a list.", default=None)
+    add_to_collection: AddToCollectionStep | None = doc("Queue an item.", default=None)
+    ack: AckStep | None = doc("Acknowledge a leased item.", default=None)
+
+    def step(self, call: Call) -> Step:
+        given = (
+            self.set or self.check or self.delete or self.increment or self.append or self.add_to_collection or self.ack
+        )
+        assert given
+        return given.step(call)
+
+
+@operations.mutation(list[Key | None])
+async def transact(
+    info: Info,
+    steps: Annotated[list[TransactionStep], arg("Up to 1,000 steps. Each sees what the earlier ones did.")],
+    idempotency_key: IdempotencyKey = None,
+) -> list[KeyView | None]:
+    """Apply steps in order, all or none, across scopes. Returns each step's key, or null for a collection step.
+    An error names the step that failed in `extensions.step`, counted from 0."""
+    return await transactions.transact(info.context, [step.step for step in steps], idempotency_key)

@@ -1,0 +1,1 @@
+"""How requests arrive and answers leave: HTTP, server-sent events, WebSocket and static files."""

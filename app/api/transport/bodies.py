@@ -1,0 +1,128 @@
+"""Reads a GraphQL request from a query string, a JSON body or a multipart upload."""
+
+import codecs
+import shutil
+import tempfile
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from pathlib import Path
+from typing import Any
+from urllib.parse import parse_qsl
+
+import anyio.to_thread
+import msgspec
+from starlette.datastructures import FormData, UploadFile
+from starlette.formparsers import MultiPartException, MultiPartParser
+from starlette.requests import ClientDisconnect
+from starlette.requests import Request as HttpRequest
+from starlette.types import Message, Receive, Scope
+
+from app.api.engine.errors import BadRequest
+from app.api.engine.executor import Request, read_request
+from app.api.transport.auth import Headers
+from app.domain import limits, values
+from app.domain.errors import Code, Refusal
+from app.services.spreadsheets import too_large_to_import
+
+# Room for the other parts of a multipart request, beside its file.
+_FORM_BYTES = limits.MIB
+
+
+def from_query_string(query_string: bytes) -> Request:
+    try:
+        given: dict[str, Any] = dict(parse_qsl(query_string.decode(), errors="strict"))
+    except ValueError:
+        raise Refusal(Code.BAD_INPUT, "The query string is not percent-encoded UTF-8.") from None
+    for name in given.keys() & {"variables", "extensions"}:
+        try:
+            given[name] = msgspec.json.decode(given[name], type=msgspec.Raw)
+        except (ValueError, RecursionError):
+            raise Refusal(Code.BAD_INPUT, f"In the query string, {name} must be a JSON object.") from None
+    return read_request(values.encode(given))
+
+
+async def from_json(headers: Headers, receive: Receive) -> Request:
+    if int(headers.get(b"content-length", 0)) > limits.REQUEST_BYTES:
+        raise _too_long()
+    chunks: list[bytes] = []
+    size = 0
+    while True:
+        message = await receive()
+        if message["type"] == "http.disconnect":
+            raise ClientDisconnect
+        chunks.append(message["body"])
+        if (size := size + len(chunks[-1])) > limits.REQUEST_BYTES:
+            raise _too_long()
+        if not message.get("more_body"):
+            return read_request(b"".join(chunks).removeprefix(codecs.BOM_UTF8))
+
+
+def _too_long() -> Refusal:
+    message = f"A request may have at most {limits.REQUEST_BYTES:,} bytes. Make several."
+    return BadRequest(413, message, Code.LIMIT_EXCEEDED)
+
+
+class _FormParser(MultiPartParser):
+    def on_part_end(self) -> None:
+        # Starlette would take what is not UTF-8 for Latin-1, and garbled text would be stored.
+        self._current_part.data = self._current_part.data.removeprefix(codecs.BOM_UTF8)
+        self._current_part.data.decode()
+        super().on_part_end()
+
+
+@asynccontextmanager
+async def from_multipart(scope: Scope, headers: Headers, receive: Receive, file_bytes: int) -> AsyncIterator[Request]:
+    """A request whose one file is on disk for as long as the context lasts."""
+    size = 0
+
+    def within_limit(size: int) -> int:
+        if size > file_bytes + _FORM_BYTES:
+            raise too_large_to_import(file_bytes)
+        return size
+
+    async def counted() -> Message:
+        nonlocal size
+        message = await receive()
+        size = within_limit(size + len(message.get("body", b"")))
+        return message
+
+    within_limit(int(headers.get(b"content-length", 0)))
+    incoming = HttpRequest(scope, counted)
+    try:
+        parser = _FormParser(incoming.headers, incoming.stream(), max_files=1, max_fields=2, max_part_size=_FORM_BYTES)
+        form = await parser.parse()
+    except UnicodeDecodeError:
+        raise Refusal(Code.BAD_INPUT, "The parts operations and map must be UTF-8.") from None
+    except (MultiPartException, ValueError):
+        raise _malformed() from None
+    with tempfile.NamedTemporaryFile(prefix="stepstore-upload-") as saved:
+        try:
+            request, upload = _with_file(form, Path(saved.name))
+            await anyio.to_thread.run_sync(shutil.copyfileobj, upload.file, saved)
+            saved.flush()
+        finally:
+            await form.close()
+        yield request
+
+
+def _with_file(form: FormData, path: Path) -> tuple[Request, UploadFile]:
+    operations, places = form.get("operations"), form.get("map")
+    if not isinstance(operations, str) or not isinstance(places, str):
+        raise _malformed()
+    try:
+        [(part, [place])] = msgspec.json.decode(places, type=dict[str, list[str]]).items()
+        root, variable = place.split(".")
+    except ValueError:
+        raise _malformed() from None
+    if root != "variables" or not isinstance(upload := form.get(part), UploadFile):
+        raise _malformed()
+    request = read_request(operations)
+    request.variables = (request.variables or {}) | {variable: path}
+    return request, upload
+
+
+def _malformed() -> Refusal:
+    return Refusal(
+        Code.BAD_INPUT,
+        'An upload needs the parts operations, map and one file, with a map such as {"0": ["variables.file"]}.',
+    )

@@ -1,0 +1,157 @@
+"""GraphQL over HTTP and server-sent events, as a bare ASGI app: this is the path of nearly every call."""
+
+import re
+from collections.abc import AsyncGenerator, Callable
+from functools import lru_cache, partial
+
+from graphql import OperationType
+from starlette.requests import ClientDisconnect
+from starlette.types import Receive, Scope, Send
+
+from app.api.engine.documents import InvalidDocument
+from app.api.engine.errors import STATUS_OF, BadRequest, status_of
+from app.api.engine.executor import Executor, OnWait, Request, Result, refused
+from app.api.transport import bodies, static
+from app.api.transport.auth import Headers, admit
+from app.api.transport.disconnect import Departure
+from app.api.transport.sse import EVENT_STREAM, EventStream
+from app.domain.access import Access
+from app.domain.errors import Code, Refusal
+from app.domain.values import encode
+from app.runtime.node import Node
+
+JSON = b"application/json; charset=utf-8"
+GRAPHQL_RESPONSE = b"application/graphql-response+json; charset=utf-8"
+_MEDIA_TYPES = {
+    b"application/graphql-response+json": GRAPHQL_RESPONSE,
+    b"application/json": JSON,
+    b"text/event-stream": EVENT_STREAM,
+    b"application/*": JSON,
+    b"*/*": JSON,
+}
+_STATUS_HEADERS = {401: (b"www-authenticate", b"Bearer"), 503: (b"retry-after", b"1")}
+
+
+def _qualities(accept: bytes) -> dict[bytes, float]:
+    qualities = {}
+    for entry in (accept.lower() or b"*/*").split(b","):
+        if (name := entry.partition(b";")[0].strip()) in _MEDIA_TYPES:
+            quality = re.search(rb";\s*q=(0?\.\d+|[01])", entry)
+            qualities[name] = float(quality[1]) if quality else 1
+    return qualities
+
+
+@lru_cache(maxsize=64)
+def _negotiate(accept: bytes) -> bytes | None:
+    """The media type for a single result: of the most preferred ones, the first in `_MEDIA_TYPES`."""
+    qualities = _qualities(accept)
+    best = max(_MEDIA_TYPES, key=lambda name: qualities.get(name, 0))
+    return _MEDIA_TYPES[best] if qualities.get(best) else None
+
+
+async def respond(send: Send, status: int, result: Result, media_type: bytes = JSON) -> None:
+    body = encode(result)
+    headers = [(b"content-type", media_type), (b"content-length", b"%d" % len(body))]
+    if status == 405:
+        headers.append((b"allow", b"GET, POST"))
+    elif status in _STATUS_HEADERS:
+        headers.append(_STATUS_HEADERS[status])
+    await send({"type": "http.response.start", "status": status, "headers": headers})
+    await send({"type": "http.response.body", "body": body})
+
+
+async def refuse(send: Send, error: Exception, media_type: bytes = JSON) -> None:
+    await respond(send, status_of(error) if isinstance(error, Refusal) else 500, refused(error), media_type)
+
+
+class HttpEndpoint:
+    def __init__(self, node: Node, executor: Executor) -> None:
+        self._node = node
+        self._executor = executor
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        headers: Headers = dict(scope["headers"])
+        method = scope["method"]
+        if method == "GET" and b"text/html" in headers.get(b"accept", b"") and b"authorization" not in headers:
+            return await static.graphiql(self._node.settings)(scope, receive, send)
+        media_type = _negotiate(headers.get(b"accept", b""))
+        try:
+            access = await admit(self._node, headers)
+            if media_type is None:
+                raise BadRequest(
+                    406, "Accept application/graphql-response+json, application/json or text/event-stream."
+                )
+            content_type = headers.get(b"content-type", b"").lower()
+            if method == "GET":
+                request = bodies.from_query_string(scope["query_string"])
+            elif method != "POST":
+                raise BadRequest(405, "Use POST, or GET for a query.")
+            elif content_type.startswith(b"application/json"):
+                request = await bodies.from_json(headers, receive)
+            elif content_type.startswith(b"multipart/form-data"):
+                most = self._node.settings.import_max_bytes
+                async with bodies.from_multipart(scope, headers, receive, most) as request:
+                    return await self._answer(request, access, method, headers, media_type, receive, send)
+            else:
+                raise BadRequest(415, "Send the header 'Content-Type: application/json'.")
+            await self._answer(request, access, method, headers, media_type, receive, send)
+        except ClientDisconnect:
+            pass
+        except Exception as error:
+            await refuse(send, error, GRAPHQL_RESPONSE if media_type is GRAPHQL_RESPONSE else JSON)
+
+    async def _answer(
+        self,
+        request: Request,
+        access: Access,
+        method: str,
+        headers: Headers,
+        media_type: bytes,
+        receive: Receive,
+        send: Send,
+    ) -> None:
+        with Departure(receive) as departure:
+            try:
+                operation = await self._executor.prepare(request)
+                if operation.kind is OperationType.SUBSCRIPTION:
+                    _require_events(headers)
+                    media_type = EVENT_STREAM
+            except (InvalidDocument, Refusal) as error:
+                result = refused(error)
+                if media_type is EVENT_STREAM:
+                    return await _send_events(send, headers, lambda on_wait: _only(result))
+            else:
+                # The body may have taken long to arrive, and its document may have waited in line.
+                await self._node.authenticator.confirm(access)
+                if method == "GET" and operation.kind is OperationType.MUTATION:
+                    raise BadRequest(405, "A mutation needs POST.")
+                if media_type is EVENT_STREAM:
+                    departure.watch()
+                    return await _send_events(send, headers, partial(self._executor.stream, operation, request, access))
+                result = await self._executor.execute(operation, request, access, departure.watch)
+            await respond(send, _status(result, headers, media_type) if "errors" in result else 200, result, media_type)
+
+
+def _require_events(headers: Headers) -> None:
+    if not _qualities(headers.get(b"accept", b"")).get(b"text/event-stream"):
+        raise Refusal(Code.BAD_INPUT, "A subscription needs a WebSocket, or 'Accept: text/event-stream'.")
+
+
+def _is_strict(headers: Headers) -> bool:
+    return bool(re.search(rb'handling\s*=\s*"?strict', headers.get(b"prefer", b"").lower()))
+
+
+def _status(result: Result, headers: Headers, media_type: bytes) -> int:
+    if _is_strict(headers):
+        return max(STATUS_OF[error["extensions"]["code"]] for error in result["errors"])
+    return 400 if "data" not in result and media_type is GRAPHQL_RESPONSE else 200
+
+
+async def _only(result: Result) -> AsyncGenerator[Result]:
+    yield result
+
+
+async def _send_events(send: Send, headers: Headers, run: Callable[[OnWait], AsyncGenerator[Result]]) -> None:
+    events = EventStream(send, _is_strict(headers))
+    if failure := await events.carry(run(events.start)):
+        await respond(send, _status(failure, headers, JSON), failure)

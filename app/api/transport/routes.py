@@ -1,0 +1,91 @@
+"""Everything that is served, by path."""
+
+from collections.abc import Awaitable, Callable
+from contextlib import AsyncExitStack
+
+from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
+from starlette.applications import Starlette
+from starlette.middleware.cors import CORSMiddleware
+from starlette.requests import Request
+from starlette.responses import FileResponse, PlainTextResponse, Response
+from starlette.routing import Route
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+from app.api.engine.executor import Executor
+from app.api.schema.stores import EXPORT_PATH
+from app.api.transport import static
+from app.api.transport.auth import admit
+from app.api.transport.disconnect import Departure
+from app.api.transport.http import HttpEndpoint, refuse
+from app.api.transport.websocket import Socket
+from app.runtime.node import Call, Node
+from app.services import health, spreadsheets
+
+_XLSX = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
+
+
+class _Guarded:
+    """An ASGI endpoint that needs a token, and reports refusals as /graphql does."""
+
+    def __init__(self, node: Node, serve: Callable[[Call, Scope, Receive, Send], Awaitable[None]]) -> None:
+        self._node = node
+        self._serve = serve
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        try:
+            await self._serve(Call(self._node, await admit(self._node, dict(scope["headers"]))), scope, receive, send)
+        except Exception as error:
+            await refuse(send, error)
+
+
+async def _export(call: Call, scope: Scope, receive: Receive, send: Send) -> None:
+    async with AsyncExitStack() as stack:
+        workbook = None
+        with Departure(receive) as departure:
+            departure.watch()
+            store, workbook = await stack.enter_async_context(
+                spreadsheets.exported(call, scope["path_params"]["store"])
+            )
+        if workbook:
+            await call.node.authenticator.confirm(call.access)
+            headers = {"cache-control": "no-store"}
+            await FileResponse(workbook, headers=headers, media_type=_XLSX, filename=f"{store.name}.xlsx")(
+                scope, receive, send
+            )
+
+
+async def _metrics(call: Call, scope: Scope, receive: Receive, send: Send) -> None:
+    call.access.require_operator()
+    await Response(call.node.metrics.render(), media_type=CONTENT_TYPE_PLAIN_0_0_4)(scope, receive, send)
+
+
+def application(node: Node) -> ASGIApp:
+    async def healthz(request: Request) -> Response:
+        return PlainTextResponse("ok\n")
+
+    async def readyz(request: Request) -> Response:
+        return PlainTextResponse("ready\n") if await health.is_ready(node) else PlainTextResponse("not ready\n", 503)
+
+    executor = Executor(node)
+    graphql = HttpEndpoint(node, executor)
+    others = Starlette(
+        routes=[
+            Route("/healthz", healthz),
+            Route("/readyz", readyz),
+            Route("/metrics", _Guarded(node, _metrics), methods=["GET"]),
+            Route(EXPORT_PATH, _Guarded(node, _export), methods=["GET"]),
+            *static.routes(node.settings),
+        ]
+    )
+
+    # Calls go round Starlette, to spare them its routing and middleware.
+    def serve(scope: Scope, receive: Receive, send: Send) -> Awaitable[None]:
+        if scope["path"] != "/graphql":
+            return others(scope, receive, send)
+        if scope["type"] == "http":
+            return graphql(scope, receive, send)
+        return Socket(node, executor, scope, receive, send).serve()
+
+    if origins := node.settings.allowed_origins:
+        return CORSMiddleware(serve, origins, ["GET", "POST"], ["Authorization", "Content-Type", "Prefer"])
+    return serve

@@ -1,0 +1,208 @@
+"""The graphql-transport-ws protocol. Strawberry's own handler can only drive Strawberry's executor."""
+
+import asyncio
+import json
+from contextlib import aclosing, suppress
+from typing import Any, Literal
+
+import msgspec
+from graphql import OperationType
+from starlette.types import Receive, Scope, Send
+
+from app.api.engine.errors import formatted
+from app.api.engine.executor import Executor, read_request, refused
+from app.api.transport.auth import Headers, check_origin
+from app.domain import limits
+from app.domain.errors import Code, Refusal
+from app.domain.values import encode
+from app.runtime.node import Node
+
+PROTOCOL = "graphql-transport-ws"
+_INIT_SECONDS = 10
+# With this much waiting for the client to read it, no operation starts. With twice as much, results are dropped.
+_BUSY_BYTES = limits.RESPONSE_VALUE_BYTES
+_FULL_BYTES = 2 * _BUSY_BYTES
+
+
+class _Message(msgspec.Struct):
+    type: Literal["connection_init", "ping", "pong", "subscribe", "complete"]
+    id: str = ""
+    # Read later, so that bad variables fail their own operation and not the whole socket.
+    payload: msgspec.Raw = msgspec.Raw(b"null")
+
+
+class _Parameters(msgspec.Struct):
+    """Nothing else is decoded, since the client has shown no token yet."""
+
+    capitalised: str | None = msgspec.field(default=None, name="Authorization")
+    authorization: str | None = None
+
+
+_read_message = msgspec.json.Decoder(_Message).decode
+_read_parameters = msgspec.json.Decoder(_Parameters | None).decode
+
+
+class _Close(Exception):
+    def __init__(self, code: int, reason: str) -> None:
+        self.code = code
+        self.reason = reason
+
+
+class Socket:
+    def __init__(self, node: Node, executor: Executor, scope: Scope, receive: Receive, send: Send) -> None:
+        self._node = node
+        self._executor = executor
+        self._scope = scope
+        self._receive = receive
+        self._send = send
+        self._headers: Headers = dict(scope["headers"])
+        self._authorization: bytes | None = None
+        self._operations: dict[str, asyncio.Task[None]] = {}
+        # An operation gives up its id before its last message is sent, but counts until its task is done.
+        self._tasks: set[asyncio.Task[None]] = set()
+        self._unsent_bytes = 0
+        self._caught_up = asyncio.Event()
+
+    async def serve(self) -> None:
+        await self._receive()
+        try:
+            if b"origin" in self._headers:
+                check_origin(self._node, self._headers)
+        except Refusal:
+            return await self._send({"type": "websocket.close"})
+        offered = PROTOCOL in self._scope["subprotocols"]
+        await self._send({"type": "websocket.accept", "subprotocol": PROTOCOL if offered else None})
+        try:
+            if not offered:
+                raise _Close(4406, f"Use the subprotocol {PROTOCOL}")
+            await self._converse()
+        except Exception as error:
+            close = error if isinstance(error, _Close) else _Close(4500, formatted(error)["extensions"]["code"])
+            with suppress(OSError):
+                await self._send({"type": "websocket.close", "code": close.code, "reason": close.reason})
+        finally:
+            for task in self._tasks:
+                task.cancel()
+
+    async def _converse(self) -> None:
+        try:
+            async with asyncio.timeout(_INIT_SECONDS) as deadline:
+                while (event := await self._receive())["type"] == "websocket.receive":
+                    await self._handle(event.get("text") or event.get("bytes") or "")
+                    if self._authorization is not None and deadline.when():
+                        deadline.reschedule(None)
+        except TimeoutError:
+            raise _Close(4408, "Connection initialisation timeout") from None
+
+    async def _handle(self, text: str | bytes) -> None:
+        try:
+            message = self._read(text)
+            parameters = _read_parameters(message.payload) if message.type == "connection_init" else None
+        except (ValueError, RecursionError):
+            raise _Close(4400, "Not a graphql-transport-ws message in valid JSON") from None
+        match message.type:
+            case "subscribe":
+                await self._start(message)
+            case "complete" if operation := self._operations.pop(message.id, None):
+                operation.cancel()
+            case "ping":
+                await self._say({"type": "pong"})
+            case "connection_init":
+                await self._initialise(parameters or _Parameters())
+
+    def _read(self, text: str | bytes) -> _Message:
+        try:
+            return _read_message(text)
+        except msgspec.DecodeError:
+            if self._authorization is None:
+                raise
+        # msgspec cannot even skip half an emoji, which JavaScript sends for a string that was cut short.
+        match json.loads(text):
+            case {"type": "subscribe", "id": str(id), "payload": payload} if id.isprintable():
+                return _Message("subscribe", id, msgspec.Raw(json.dumps(payload)))
+        raise ValueError
+
+    async def _initialise(self, parameters: _Parameters) -> None:
+        if self._authorization is not None:
+            raise _Close(4429, "Too many initialisation requests")
+        given = parameters.capitalised or parameters.authorization
+        self._authorization = given.encode() if given else self._headers.get(b"authorization", b"")
+        try:
+            await self._node.authenticator.authenticate(self._authorization)
+        except Refusal as refusal:
+            raise _Close(1013 if refusal.code is Code.UNAVAILABLE else 4403, refusal.code) from None
+        await self._say({"type": "connection_ack"})
+
+    async def _start(self, message: _Message) -> None:
+        if self._authorization is None:
+            raise _Close(4401, "Unauthorized")
+        if not message.id:
+            raise _Close(4400, "A subscribe message needs an id")
+        if message.id in self._operations:
+            raise _Close(4409, "A subscriber with this id already exists")
+        # Those that are ending will make room. Until they do, nothing more is read.
+        while len(self._operations) < limits.SOCKET_OPERATIONS <= len(self._tasks):
+            await asyncio.wait(self._tasks, return_when=asyncio.FIRST_COMPLETED)
+        if len(self._tasks) < limits.SOCKET_OPERATIONS:
+            task = self._operations[message.id] = asyncio.create_task(self._run(message, self._authorization))
+            self._tasks.add(task)
+            task.add_done_callback(self._tasks.discard)
+            return
+        full = f"One WebSocket runs at most {limits.SOCKET_OPERATIONS:,} operations at once. Open another."
+        await self._say(
+            {
+                "id": message.id,
+                "type": "error",
+                "payload": refused(Refusal(Code.LIMIT_EXCEEDED, full))["errors"],
+            }
+        )
+
+    async def _run(self, message: _Message, authorization: bytes) -> None:
+        id, errors = message.id, await self._answer(message, authorization)
+        # The client may never read what follows, and its message may be large.
+        del self._operations[id], message
+        await self._say({"id": id, "type": "error", "payload": errors} if errors else {"id": id, "type": "complete"})
+
+    async def _answer(self, message: _Message, authorization: bytes) -> list[dict[str, Any]] | None:
+        """Send an operation's results, and return the errors that ended it."""
+        errors: list[dict[str, Any]] | None = None
+        try:
+            while self._unsent_bytes > _BUSY_BYTES:
+                self._caught_up.clear()
+                await self._caught_up.wait()
+            # Each operation proves the token anew, since the socket can outlive it.
+            access = await self._node.authenticator.authenticate(authorization)
+            request = read_request(message.payload)
+            operation = await self._executor.prepare(request)
+            # Its document may have waited in line.
+            await self._node.authenticator.confirm(access)
+            async with aclosing(self._executor.stream(operation, request, access)) as results:
+                async for result in results:
+                    if "data" not in result:
+                        errors = result["errors"]
+                    elif self._unsent_bytes > _FULL_BYTES:
+                        raise _unread(operation.kind)
+                    else:
+                        await self._say({"id": message.id, "type": "next", "payload": result})
+        except Exception as error:
+            errors = refused(error)["errors"]
+        return errors
+
+    async def _say(self, message: dict[str, Any]) -> None:
+        text = encode(message).decode()
+        self._unsent_bytes += len(text)
+        try:
+            # If the client has gone, the loop that reads from it is about to end everything.
+            with suppress(OSError, RuntimeError):
+                await self._send({"type": "websocket.send", "text": text})
+        finally:
+            self._unsent_bytes -= len(text)
+            if self._unsent_bytes <= _BUSY_BYTES:
+                self._caught_up.set()
+
+
+def _unread(kind: OperationType) -> Refusal:
+    cause = f"Over {_FULL_BYTES // limits.MIB} MiB of results wait for this WebSocket to be read"
+    if kind is OperationType.MUTATION:
+        return Refusal(Code.UNAVAILABLE, f"{cause}, so the result of this mutation was dropped. It did run.")
+    return Refusal(Code.LIMIT_EXCEEDED, f"{cause}. Read faster or ask for less at a time, then try again.")

@@ -1,0 +1,1 @@
+"""SQLite and PostgreSQL, each as a `Database`."""

@@ -1,0 +1,293 @@
+"""PostgreSQL: any number of nodes, kept apart by advisory locks and in touch by LISTEN and NOTIFY."""
+
+import asyncio
+import zlib
+from collections.abc import AsyncIterator, Awaitable, Collection, Sequence
+from contextlib import asynccontextmanager, closing, nullcontext, suppress
+from functools import cache
+from typing import TYPE_CHECKING, Any
+
+import asyncpg
+import msgspec
+from sqlalchemy.dialects.postgresql.asyncpg import dialect
+from sqlalchemy.ext.asyncio import create_async_engine
+
+from app.db.backends.postgres_listener import CHANNEL, CONNECT_SECONDS, MIGRATION_LOCK, NAME_LOCKS, NOW, Link
+from app.db.database import READ_CONNECTIONS, Columns, Database, DatabaseAway, Snapshot, Transaction
+from app.db.migrations import migrate
+from app.db.notifier import Change
+from app.db.statements import Statement
+from app.db.tables import Id, Row, Table
+from app.domain.clock import Clock
+from app.domain.errors import SetupError
+
+if TYPE_CHECKING:
+    Driver = asyncpg.Connection[Any] | asyncpg.pool.PoolConnectionProxy[Any]
+
+_DIALECT = dialect()  # type: ignore[no-untyped-call]
+_OLDEST_VERSION = 14  # for idle_session_timeout
+_TIMEOUT_SECONDS = 30
+_NAME_BUCKETS = 1024
+_STATEMENT_CHARACTERS = 8_000_000
+_NUMBERS_DRAWN = 256  # the sequence's increment
+
+# A statement must see what was committed while an earlier one waited for a lock.
+_ISOLATION = {"default_transaction_isolation": "read committed"}
+_SESSION = _ISOLATION | {
+    "application_name": "stepstore",
+    "synchronous_commit": "on",
+    # A frozen or cut-off node must not keep its locks.
+    "idle_in_transaction_session_timeout": "15s",
+    # Every statement is written for an index. Left free, the planner picks a scan while a table is
+    # small, and the prepared plan outlives that.
+    "enable_seqscan": "off",
+    "enable_bitmapscan": "off",
+    "enable_hashjoin": "off",
+    "enable_mergejoin": "off",
+    "enable_sort": "off",
+    "jit": "off",
+}
+_AWAY = (
+    OSError,
+    asyncpg.InterfaceError,
+    asyncpg.InternalClientError,
+    asyncpg.PostgresConnectionError,
+    asyncpg.InvalidAuthorizationSpecificationError,
+    asyncpg.InsufficientResourcesError,
+    asyncpg.OperatorInterventionError,
+    asyncpg.TransactionRollbackError,
+    asyncpg.PostgresSystemError,
+    asyncpg.ReadOnlySQLTransactionError,
+    asyncpg.IdleInTransactionSessionTimeoutError,
+    asyncpg.ObjectNotInPrerequisiteStateError,
+)
+
+# The time and the numbers are read after the last lock is held. Rows are loaded by a later statement,
+# since this one sees the database as it was before the wait.
+_LOCK = f"""SELECT {NOW}, nextval('numbers')
+FROM (SELECT count(pg_advisory_xact_lock({NAME_LOCKS}, bucket)) FROM unnest($1::int[]) AS bucket) AS held"""
+
+
+def _unnest(table: Table[Any], names: Sequence[str]) -> str:
+    types = (table.c[name].type.compile(_DIALECT).split()[0] for name in names)
+    return f"unnest({', '.join(f'${place}::{type}[]' for place, type in enumerate(types, 1))})"
+
+
+def _given_ids(table: Table[Any]) -> str:
+    """A FROM item for ids passed as arrays, and the WHERE clause that joins it to the table."""
+    matches = (f'{table.name}."{name}" = given.id{place}' for place, name in enumerate(table.id_names))
+    columns = ", ".join(f"id{place}" for place in range(len(table.id_names)))
+    return f"{_unnest(table, table.id_names)} AS given({columns}) WHERE {' AND '.join(matches)}"
+
+
+@cache
+def _load(table: Table[Any]) -> str:
+    return f"{table.rows().compile(dialect=_DIALECT)}, {_given_ids(table)}"
+
+
+@cache
+def _delete(table: Table[Any]) -> str:
+    return f"DELETE FROM {table.name} USING {_given_ids(table)}"
+
+
+@cache
+def _upsert(table: Table[Any]) -> str:
+    names = table.c.keys()
+    updates = ", ".join(f'"{name}" = excluded."{name}"' for name in names if name not in table.id_names)
+    columns = ", ".join(f'"{name}"' for name in names)
+    return (
+        f"INSERT INTO {table.name} ({columns}) SELECT * FROM {_unnest(table, names)} "
+        f"ON CONFLICT ON CONSTRAINT {table.name}_pkey DO UPDATE SET {updates}"
+    )
+
+
+class _Session(Snapshot):
+    def __init__(self, driver: "Driver") -> None:
+        self._driver = driver
+
+    async def run(self, sql: str, *arguments: Any) -> list[Columns]:
+        try:
+            return [tuple(record) for record in await self._driver.fetch(sql, *arguments)]
+        except _AWAY as error:
+            raise DatabaseAway(type(error).__name__) from None
+        except asyncio.CancelledError:
+            # Cancelled while it was being prepared, a statement leaves a transaction open that asyncpg cannot see.
+            self._driver.terminate()
+            raise
+
+    async def fetch(self, statement: Statement, /, **parameters: Any) -> list[Columns]:
+        sql, arguments = statement.render(_DIALECT, parameters)
+        return await self.run(sql, *arguments)
+
+    async def get(self, table: Table[Row], id: Id) -> Row | None:
+        return await self.first(table, table.by_id, **dict(zip(table.id_names, id, strict=True)))
+
+    async def load(self, table: Table[Any], ids: Collection[Id]) -> list[Columns]:
+        return await self.run(_load(table), *zip(*ids, strict=True)) if ids else []
+
+
+class _Transaction(_Session, Transaction):
+    def __init__(self, driver: "Driver", link: Link) -> None:
+        super().__init__(driver)
+        self._link = link
+        self._drawn: int | None = None
+
+    async def lock(self, names: Collection[Id], clock: Clock) -> None:
+        # Sorted, so that two nodes cannot deadlock.
+        buckets = sorted({zlib.crc32(msgspec.json.encode(name)) % _NAME_BUCKETS for name in names})
+        [(now, self._drawn)] = await self.run(_LOCK, buckets)
+        self.now = clock.follow(now)
+
+    async def draw_numbers(self) -> range:
+        first = self._drawn or (await self.run("SELECT nextval('numbers')"))[0][0]
+        self._drawn = None
+        return range(first, first + _NUMBERS_DRAWN)
+
+    async def store(self, table: Table[Any], rows: Sequence[Columns]) -> None:
+        # In parts, so that a large import does not outlast the timeout of one statement.
+        start = size = 0
+        for end, row in enumerate(rows, 1):
+            size += len(row[-1]) if table.has_values else 0
+            if size > _STATEMENT_CHARACTERS or end == len(rows):
+                await self.run(_upsert(table), *zip(*rows[start:end], strict=True))
+                start, size = end, 0
+
+    async def delete(self, table: Table[Any], ids: Sequence[Id]) -> None:
+        await self.run(_delete(table), *zip(*ids, strict=True))
+
+    async def commit(self, changes: Sequence[Change]) -> None:
+        if changes:
+            notices = list(self._link.notices(changes))
+            await self.run(f"SELECT pg_notify('{CHANNEL}', notice) FROM unnest($1::text[]) AS notice", notices)
+        try:
+            await self._driver.execute("COMMIT")
+        except Exception as error:
+            # Whatever the cause, it may have happened: the writer must not apply these commands again.
+            self._link.doubt(changes)
+            raise DatabaseAway(type(error).__name__) from None
+
+    async def continue_numbers_after(self, highest: int) -> None:
+        await self.run("SELECT setval('numbers', $1)", highest)
+
+
+async def _keep_session(connection: object) -> None:
+    """Spares the pool's reset, a round trip on every release. Nothing here changes a session's state."""
+
+
+class PostgresDatabase(Database):
+    def __init__(self, url: str, clock: Clock) -> None:
+        super().__init__(clock)
+        self._url = url
+        self._link = Link(url, clock, self.notifier)
+
+    @property
+    def sweeps(self) -> bool:
+        return self._link.sweeps
+
+    @asynccontextmanager
+    async def opened(self) -> AsyncIterator[None]:
+        try:
+            await self._migrate()
+            await self._link.connect()
+        except ValueError:
+            # Its text can quote a piece of the password.
+            raise SetupError(
+                "The PostgreSQL URL cannot be read. Write it as postgresql://user:password@host:5432/database, "
+                "with any / ? # @ or % in the password percent-encoded."
+            ) from None
+        except (*_AWAY, asyncpg.PostgresError) as error:
+            raise SetupError(
+                f"Cannot use PostgreSQL: {str(error) or 'no answer'}. Check its URL, and that it runs."
+            ) from None
+        with closing(self._link):
+            # The writer has a connection of its own, so that reads never keep it waiting.
+            async with self._pool(READ_CONNECTIONS) as self._readers, self._pool(1) as self._writers:
+                keeping_up = asyncio.create_task(self._link.keep_up(self._renew_connections))
+                try:
+                    yield
+                finally:
+                    keeping_up.cancel()
+                    await asyncio.wait([keeping_up])
+
+    async def _migrate(self) -> None:
+        def connect() -> "Awaitable[asyncpg.Connection[Any]]":
+            return asyncpg.connect(self._url, timeout=CONNECT_SECONDS, server_settings=_ISOLATION)
+
+        connection = await connect()
+        try:
+            if connection.get_server_version().major < _OLDEST_VERSION:
+                raise SetupError(f"Stepstore needs PostgreSQL {_OLDEST_VERSION} or newer.")
+            if connection.get_settings().server_encoding != "UTF8":
+                raise SetupError("The PostgreSQL database must be created with ENCODING 'UTF8'.")
+        finally:
+            await connection.close()
+        engine = create_async_engine("postgresql+asyncpg://", async_creator=connect)
+        await migrate(engine, f"SELECT pg_advisory_xact_lock({MIGRATION_LOCK}, 0)")
+
+    async def _renew_connections(self) -> None:
+        """After a failover the old ones may look open, and each would keep a call waiting for its timeout."""
+        await self._readers.expire_connections()
+        await self._writers.expire_connections()
+
+    @asynccontextmanager
+    async def _pool(self, size: int) -> AsyncIterator["asyncpg.Pool[Any]"]:
+        pool = await asyncpg.create_pool(
+            self._url,
+            min_size=0,
+            max_size=size,
+            reset=_keep_session,
+            timeout=CONNECT_SECONDS,
+            command_timeout=_TIMEOUT_SECONDS,
+            server_settings=_SESSION,
+        )
+        try:
+            yield pool
+        finally:
+            # Nothing is under way by now, and closing politely would wait for a server that may be gone.
+            pool.terminate()
+
+    async def fetch(self, statement: Statement, /, **parameters: Any) -> list[Columns]:
+        async with self.long_reads if statement.scans else nullcontext(), _connected(self._readers) as driver:
+            return await _Session(driver).fetch(statement, **parameters)
+
+    async def get(self, table: Table[Row], id: Id) -> Row | None:
+        async with _connected(self._readers) as driver:
+            return await _Session(driver).get(table, id)
+
+    @asynccontextmanager
+    async def snapshot(self) -> AsyncIterator[Snapshot]:
+        async with _connected(self._readers, "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY") as driver:
+            yield _Session(driver)
+
+    @asynccontextmanager
+    async def transaction(self, locks: Collection[Id]) -> AsyncIterator[_Transaction]:
+        async with _connected(self._writers, "BEGIN") as driver:
+            transaction = _Transaction(driver, self._link)
+            await transaction.lock(locks, self.clock)
+            yield transaction
+
+
+@asynccontextmanager
+async def _connected(pool: "asyncpg.Pool[Any]", begin: str | None = None) -> AsyncIterator["Driver"]:
+    """A connection of the pool, inside the transaction that `begin` starts."""
+    try:
+        driver = await pool.acquire(timeout=_TIMEOUT_SECONDS)
+    except _AWAY as error:
+        raise DatabaseAway(type(error).__name__) from None
+    try:
+        if begin:
+            await _Session(driver).run(begin)
+        yield driver
+    except DatabaseAway:
+        # This rolls back too, without a second wait for an answer.
+        with suppress(*_AWAY):
+            driver.terminate()
+        raise
+    finally:
+        # If this fails the connection is gone, and its transaction with it.
+        with suppress(*_AWAY):
+            try:
+                if driver.is_in_transaction():
+                    await driver.execute("ROLLBACK")
+            finally:
+                await pool.release(driver)

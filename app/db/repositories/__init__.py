@@ -1,0 +1,1 @@
+"""The statements and row changes of each feature."""

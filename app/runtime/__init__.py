@@ -1,0 +1,1 @@
+"""What the features share while a server runs."""

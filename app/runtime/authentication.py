@@ -1,0 +1,75 @@
+"""From an Authorization header to an Access, without a database read for a token seen before."""
+
+import hmac
+
+from app.db.database import Database
+from app.db.notifier import Change
+from app.db.repositories import tokens
+from app.db.tables import TOKENS
+from app.domain.access import OPERATOR, Access, no_such_token
+from app.domain.clock import NEVER
+from app.domain.errors import Code, Refusal
+from app.domain.tokens import digest_of
+
+_REMEMBERED_TOKENS = 20_000
+
+
+class Authenticator:
+    def __init__(self, database: Database, operator_secret: str) -> None:
+        self._database = database
+        self._operator_digest = digest_of(operator_secret.encode())
+        self._by_digest: dict[str, Access] = {}
+        self._digests: dict[str | None, str] = {}
+        self._changes = 0
+        database.notifier.listen(TOKENS, (), self._forget)
+
+    async def authenticate(self, header: bytes) -> Access:
+        scheme, _, secret = header.partition(b" ")
+        if scheme.lower() != b"bearer":
+            raise Refusal(Code.UNAUTHENTICATED, "A token is needed. Send the header 'Authorization: Bearer <token>'.")
+        digest = digest_of(secret.strip())
+        access = self._by_digest.get(digest)
+        if access is None:
+            if hmac.compare_digest(digest, self._operator_digest):
+                return OPERATOR
+            access = await self._look_up(digest)
+        if access is None or self._has_ended(access):
+            raise no_such_token()
+        return access
+
+    async def confirm(self, access: Access) -> None:
+        """Check that a token that was good a while ago still is."""
+        if access.token is None:
+            return
+        if access.token not in self._digests:
+            token = await self._database.get(TOKENS, (access.workspace, access.token))
+            if token is None or await self._look_up(token.digest) is None:
+                access.ended = True
+        if self._has_ended(access):
+            access.ended = True
+            raise no_such_token()
+
+    def _has_ended(self, access: Access) -> bool:
+        return access.ended or (access.expires_at < NEVER and access.expires_at <= self._database.clock.now())
+
+    async def _look_up(self, digest: str) -> Access | None:
+        changes = self._changes
+        token = await tokens.by_digest(self._database, digest)
+        if token is None:
+            return None
+        access = token.access()
+        # Only remember what a revocation is sure to reach: none during the read, and none going unheard.
+        if changes == self._changes and self._database.notifier.hears_everything:
+            if len(self._digests) >= _REMEMBERED_TOKENS:
+                self._forget(None)
+            self._by_digest[digest] = access
+            self._digests[token.id] = digest
+        return access
+
+    def _forget(self, change: Change | None) -> None:
+        self._changes += 1
+        if change is None:
+            self._by_digest.clear()
+            self._digests.clear()
+        elif digest := self._digests.pop(change.id[1], None):
+            del self._by_digest[digest]

@@ -1,0 +1,149 @@
+"""Sleeping until a commit, a moment, a revocation or shutdown. A waiter that is cancelled just leaves."""
+
+import asyncio
+from collections import OrderedDict
+from collections.abc import Hashable
+from typing import Any, Generic, Self, TypeVar
+
+import msgspec
+
+from app.db.notifier import Listener
+from app.db.tables import IDEMPOTENCY_RECORDS, TOKENS, Id, Table
+from app.db.writer import Command
+from app.domain.clock import NEVER, duration
+from app.domain.errors import Code, Refusal
+from app.runtime.node import Call
+
+Result = TypeVar("Result")
+AT_ONCE = 0
+
+
+class Waiter:
+    """Listen first, then look, then sleep: a commit in between makes the sleep return at once."""
+
+    __slots__ = ("_alarm", "_call", "_listening", "_woken")
+
+    def __init__(self, call: Call) -> None:
+        self._call = call
+        self._listening: list[tuple[Table[Any], Id, Listener]] = []
+        self._alarm: asyncio.Future[None] | None = None
+        self._woken = False
+
+    def __enter__(self) -> Self:
+        if token := self._call.access.token:
+            self.listen(TOKENS, (self._call.access.workspace, token))
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        node = self._call.node
+        for listening in self._listening:
+            node.database.notifier.forget(*listening)
+        node.waiters.discard(self.wake)
+        node.metrics.waiters.set(len(node.waiters))
+
+    def listen(self, table: Table[Any], prefix: Id, listener: Listener | None = None) -> None:
+        self._listening.append(listening := (table, prefix, listener or self.wake))
+        self._call.node.database.notifier.listen(*listening)
+
+    def wake(self, _: object = None) -> None:
+        self._woken = True
+        if self._alarm and not self._alarm.done():
+            self._alarm.set_result(None)
+
+    async def check(self) -> None:
+        """Raise if this call may not go on waiting."""
+        node = self._call.node
+        if node.stopping:
+            raise Refusal(Code.UNAVAILABLE, "The server is shutting down. Make the call again.")
+        if self.wake not in node.waiters:
+            if len(node.waiters) >= node.settings.max_waiters:
+                raise Refusal(
+                    Code.LIMIT_EXCEEDED,
+                    f"This node has {node.settings.max_waiters:,} waiters (STEPSTORE_MAX_WAITERS). Retry later.",
+                )
+            node.waiters.add(self.wake)
+            node.metrics.waiters.set(len(node.waiters))
+            if self._call.on_wait:
+                self._call.on_wait()
+        await node.authenticator.confirm(self._call.access)
+
+    async def sleep(self, until: int = NEVER) -> None:
+        await self.check()
+        if not self._woken:
+            self._alarm = asyncio.get_running_loop().create_future()
+            until = min(until, self._call.access.expires_at)
+            timer = self._call.node.clock.call_at(until, self.wake) if until < NEVER else None
+            try:
+                await self._alarm
+            finally:
+                if timer:
+                    timer.cancel()
+        self._woken = False
+        await self.check()
+
+
+def wait_of(call: Call, argument: str, seconds: float) -> int:
+    return duration(argument, seconds, zero=True, most=call.wait_seconds)
+
+
+class Attempt(msgspec.Struct, Generic[Result], frozen=True):
+    result: Result
+    # None when it succeeded. Otherwise the moment when time alone could change the outcome, NEVER or AT_ONCE.
+    retry_at: int | None = None
+
+    def if_successful(self) -> Self | None:
+        return self if self.retry_at is None else None
+
+
+class _Line:
+    """Waiters that want the same thing. Only the first is woken, so that one item wakes one waiter."""
+
+    def __init__(self) -> None:
+        self.waiters: OrderedDict[Waiter, None] = OrderedDict()
+
+    def first(self) -> Waiter:
+        return next(iter(self.waiters))
+
+    def wake_first(self, _: object = None) -> None:
+        self.first().wake()
+
+
+async def _attempt(call: Call, command: Command[Attempt[Result]]) -> Attempt[Result]:
+    while (outcome := await call.write(command)).retry_at == AT_ONCE:
+        pass
+    return outcome
+
+
+async def take_turn(call: Call, wait: int, command: Command[Attempt[Result]], terms: Hashable = None) -> Result:
+    """Attempt until it succeeds or `wait` is over, in line for the first row that the command needs.
+
+    Callers with other `terms` do not wait behind each other.
+    """
+    if not wait:
+        return (await _attempt(call, command)).result
+    table, id = command.needs[0]
+    node = call.node
+    deadline = node.clock.now() + wait
+    line: _Line | None = node.lines.get(name := (table, id, terms))
+    if line is None:
+        line = node.lines[name] = _Line()
+        node.database.notifier.listen(table, id, line.wake_first)
+    with Waiter(call) as waiter:
+        for need in command.needs:
+            if need[0] is IDEMPOTENCY_RECORDS:
+                waiter.listen(*need)  # a retry is owed its original's result at once, wherever it stands in line
+        line.waiters[waiter] = None
+        try:
+            while True:
+                outcome = await _attempt(call, command)
+                if outcome.retry_at is None or node.clock.now() >= deadline:
+                    return outcome.result
+                await waiter.sleep(min(deadline, outcome.retry_at) if line.first() is waiter else deadline)
+        finally:
+            was_first = line.first() is waiter
+            del line.waiters[waiter]
+            if not line.waiters:
+                del node.lines[name]
+                node.database.notifier.forget(table, id, line.wake_first)
+            elif was_first:
+                line.wake_first()

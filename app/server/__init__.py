@@ -1,0 +1,1 @@
+"""The application and its lifespan, and what it changes in uvicorn."""

@@ -1,0 +1,101 @@
+"""Wires a node together, and gives it the life of an ASGI application."""
+
+import asyncio
+import signal
+import threading
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager
+from types import FrameType
+from typing import Any
+
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+from app.api.transport import routes
+from app.db.backends.postgres import PostgresDatabase
+from app.db.backends.sqlite import SqliteDatabase
+from app.db.database import Database
+from app.domain import limits
+from app.domain.clock import Clock
+from app.domain.errors import SetupError
+from app.runtime.node import Node
+from app.runtime.settings import Settings
+from app.server import operator_token
+from app.server.protocol import CoalescingProtocol
+from app.services import retention
+
+UVICORN_OPTIONS: dict[str, Any] = {
+    "interface": "asgi3",
+    "lifespan": "on",
+    "http": CoalescingProtocol,
+    # A GET's address holds its document and variables.
+    "access_log": False,
+    "server_header": False,
+    "proxy_headers": False,
+    "backlog": 4096,
+    # Longer than the idle timeout of the usual load balancers, so that they close first.
+    "timeout_keep_alive": 75,
+    "timeout_graceful_shutdown": 15,
+    "ws_max_size": limits.REQUEST_BYTES,
+    # It costs hundreds of kilobytes a socket.
+    "ws_per_message_deflate": False,
+}
+
+
+def database_of(settings: Settings, clock: Clock) -> Database:
+    if settings.database_url:
+        return PostgresDatabase(settings.database_url.get_secret_value(), clock)
+    return SqliteDatabase(settings.data_dir, clock)
+
+
+class Application:
+    node: Node
+    _serve: ASGIApp
+
+    def __init__(self, settings: Settings, clock: Clock) -> None:
+        self._settings = settings
+        self._clock = clock
+
+    def __call__(self, scope: Scope, receive: Receive, send: Send) -> Awaitable[None]:
+        return self._live(receive, send) if scope["type"] == "lifespan" else self._serve(scope, receive, send)
+
+    @asynccontextmanager
+    async def _running(self) -> AsyncIterator[None]:
+        secret = operator_token.read_or_create(self._settings)
+        database = database_of(self._settings, self._clock)
+        async with database.opened():
+            self.node = Node(self._settings, database, secret)
+            self._serve = routes.application(self.node)
+            async with self.node.writer.running(), retention.running(self.node):
+                _on_exit_signal(self.node.end_waits)
+                yield
+
+    async def _live(self, receive: Receive, send: Send) -> None:
+        await receive()
+        phase = "startup"
+        try:
+            async with self._running():
+                await send({"type": "lifespan.startup.complete"})
+                phase = "shutdown"
+                await receive()
+        except (SetupError, OSError) as error:
+            await send({"type": f"lifespan.{phase}.failed", "message": str(error)})
+        else:
+            await send({"type": "lifespan.shutdown.complete"})
+
+
+def create_app(settings: Settings | None = None, clock: Clock | None = None) -> Application:
+    return Application(settings or Settings(), clock or Clock())
+
+
+def _on_exit_signal(action: Callable[[], object]) -> None:
+    """uvicorn shuts an application down only after its requests end, so waits must hear the signal themselves."""
+    if threading.current_thread() is not threading.main_thread():
+        return
+    loop = asyncio.get_running_loop()
+
+    def handle(number: int, frame: FrameType | None) -> None:
+        loop.call_soon_threadsafe(action)
+        # uvicorn hears it a moment later, so that the errors that end the waits are sent before it closes sockets.
+        loop.call_soon_threadsafe(loop.call_later, 0.1, uvicorns[number], number, None)
+
+    uvicorns: dict[int, Any] = {number: signal.signal(number, handle) for number in (signal.SIGINT, signal.SIGTERM)}

@@ -1,0 +1,152 @@
+"""A workbook's sheets, as rows of text.
+
+openpyxl's own reader will not do for this: it deletes `x005F_` from shared strings, shows either a formula
+or its result but not that the result is missing, trusts a sheet's declared size, and keeps every formatted
+empty row in memory. Its knowledge of dates, number formats and cell addresses is used.
+"""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from openpyxl.styles.numbers import BUILTIN_FORMATS
+from openpyxl.utils.cell import column_index_from_string, range_boundaries
+from openpyxl.utils.datetime import MAC_EPOCH, WINDOWS_EPOCH
+
+from app.spreadsheets import cells, layout
+from app.spreadsheets.cells import Cell, NumberFormat
+from app.spreadsheets.package import Package, as_damage, damaged, not_xlsx
+
+_TRUE = ("1", "true")
+_GENERAL = NumberFormat()
+# Dates in East Asian locales have built-in formats that openpyxl does not list.
+_BUILT_IN = BUILTIN_FORMATS | dict.fromkeys([*range(27, 37), *range(50, 59)], "yyyy-mm-dd")
+
+
+class Row(NamedTuple):
+    number: int
+    cells: dict[int, Cell]  # by column, without the empty ones
+
+
+class Merge(NamedTuple):
+    """Cells of one column that show as one."""
+
+    column: int
+    top: int
+    bottom: int
+
+
+class Book:
+    def __init__(self, package: Package) -> None:
+        self._package = package
+        self._epoch = WINDOWS_EPOCH
+        self._is_uncalculated = False
+        self._strings: list[Cell] = []
+        self._formats: dict[str, NumberFormat] = {}
+        self.sheets: list[tuple[str, str]] = []  # name and part
+        with as_damage("its sheets or styles are listed wrongly"):
+            self._read_workbook(_find_workbook(package))
+
+    def _read_workbook(self, part: str) -> None:
+        links = self._package.links(part)
+        for parent, tag, attributes, _ in self._package.elements(part):
+            if tag == "sheet" and parent == "sheets":
+                (link,) = (links[value] for name, value in attributes.items() if name.endswith(":id"))
+                if link.kind == "worksheet":
+                    self.sheets.append((attributes["name"][:100], link.part))
+            elif tag == "workbookPr" and attributes.get("date1904") in _TRUE:
+                self._epoch = MAC_EPOCH
+            elif tag == "calcPr":
+                self._is_uncalculated = attributes.get("fullCalcOnLoad") in _TRUE
+        parts = {link.kind: link.part for link in links.values()}
+        if "styles" in parts:
+            self._read_formats(parts["styles"])
+        if "sharedStrings" in parts:
+            self._read_strings(parts["sharedStrings"])
+
+    def _read_formats(self, part: str) -> None:
+        known = {str(number): NumberFormat.parse(code) for number, code in _BUILT_IN.items()}
+        style = 0
+        for parent, tag, attributes, _ in self._package.elements(part):
+            if tag == "numFmt" and parent == "numFmts":
+                known[attributes["numFmtId"]] = NumberFormat.parse(attributes["formatCode"])
+            elif tag == "xf" and parent == "cellXfs":
+                if (found := known.get(attributes.get("numFmtId", "0"), _GENERAL)) != _GENERAL:
+                    self._formats[str(style)] = found
+                style += 1
+
+    def _read_strings(self, part: str) -> None:
+        runs: list[str] = []
+        for parent, tag, _, text in self._package.elements(part):
+            if tag == "t" and parent != "rPh":  # rPh is a pronunciation guide
+                runs.append(text)
+            elif tag == "si":
+                self._strings.append(cells.from_text("".join(runs)))
+                runs.clear()
+
+    def read_sheet(self, part: str) -> Iterator[Row | Merge]:
+        """The rows that hold anything, from the top, and then the merged cells."""
+        number = column = 0
+        row: dict[int, Cell] = {}
+        runs: list[str] = []
+        has_formula = False
+        with as_damage("a sheet has a malformed row or cell"):
+            for parent, tag, attributes, text in self._package.elements(part):
+                if tag == "c":
+                    address = attributes.get("r")
+                    column = column_index_from_string(address.rstrip("0123456789")) if address else column + 1
+                    if column > layout.SHEET_COLUMNS:
+                        raise damaged("a row runs past the last column")
+                    if runs or has_formula:
+                        if cell := self._cell(attributes, runs, has_formula):
+                            row[column] = cell
+                        runs, has_formula = [], False
+                elif tag == "row" and parent == "sheetData":
+                    above, number = number, int(attributes.get("r", number + 1))
+                    if not above < number <= layout.SHEET_ROWS:
+                        raise damaged("a sheet's rows are out of order, or run past its end")
+                    if row:
+                        yield Row(number, row)
+                    row, column = {}, 0
+                elif (tag == "v" and parent == "c") or (tag == "t" and parent != "rPh"):
+                    runs.append(text)
+                elif tag == "f":
+                    has_formula = True
+                elif tag == "mergeCell":
+                    left, top, _, bottom = range_boundaries(attributes["ref"])
+                    if left and top and bottom and top < bottom:
+                        yield Merge(left, top, bottom)
+
+    def _cell(self, attributes: dict[str, str], runs: list[str], has_formula: bool) -> Cell:
+        kind, text = attributes.get("t", "n"), "".join(runs)
+        if kind in ("str", "inlineStr") and runs:
+            return cells.from_text(text)
+        # Libraries that cannot calculate leave a formula's result out, or put 0 and ask for a calculation.
+        if has_formula and (not text or (self._is_uncalculated and (kind, text) == ("n", "0"))):
+            return cells.NO_RESULT
+        if not text:
+            return ""
+        match kind:
+            case "s" if text.isdigit():
+                return self._strings[int(text)]
+            case "n":
+                shown_as = self._formats.get(attributes.get("s", "0"), _GENERAL)
+                return cells.from_number(text, shown_as, self._epoch)
+            case "b":
+                return "TRUE" if text in _TRUE else "FALSE"
+            case "d":
+                return cells.from_iso_date(text)
+            case "e":
+                return cells.from_error(text)
+        raise damaged("a cell is of no known type")
+
+
+def _find_workbook(package: Package) -> str:
+    if "content.xml" in package:
+        raise not_xlsx("an OpenDocument file (.ods)")
+    links = package.links("").values() if "_rels/.rels" in package else ()
+    part = next((link.part for link in links if link.kind == "officeDocument"), "")
+    if part.endswith(".bin"):
+        raise not_xlsx("a binary workbook (.xlsb)")
+    if not part or part.startswith(("word/", "ppt/")):
+        raise not_xlsx("a zip archive or some other kind of document")
+    return part

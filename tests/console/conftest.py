@@ -1,0 +1,78 @@
+"""Chromium in front of a real server. Any script error, policy violation or outside request fails the test."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from app.domain.clock import Clock
+from tests.console.console import Console
+from tests.console.workspace import Workspace
+from tests.harness.server import Server
+
+PATIENCE_MILLISECONDS = 20_000
+expect.set_options(timeout=PATIENCE_MILLISECONDS)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if item.path.is_relative_to(Path(__file__).parent):
+            item.add_marker(pytest.mark.browser)
+
+
+# No longer than a module, since Playwright occupies this thread's event loop while it runs.
+@pytest.fixture(scope="module")
+def browser():
+    if not (chromium := shutil.which("chromium")):
+        pytest.skip("chromium is not on PATH")
+    with sync_playwright() as playwright:
+        loopback_only = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
+        yield playwright.chromium.launch(executable_path=chromium, args=[loopback_only])
+
+
+@pytest.fixture(scope="module")
+def graphiql_dir():
+    return None
+
+
+@pytest.fixture(scope="module")
+def server(tmp_path_factory, graphiql_dir):
+    """On SQLite alone, and on the real clock, which its Date header shows to the page."""
+    with Server(tmp_path_factory.mktemp("data"), clock=Clock(), graphiql_dir=graphiql_dir) as running:
+        yield running
+
+
+@pytest.fixture
+def workspace(server, api):
+    return Workspace(server, api)
+
+
+@pytest.fixture
+def complaints():
+    found = []
+    yield found
+    assert found == []
+
+
+@pytest.fixture
+def page(browser, server, complaints):
+    def on_message(message):
+        if "Content Security Policy" in message.text:
+            complaints.append(message.text)
+
+    # Far from UTC, so that a time shown in the browser's own zone is noticed.
+    with browser.new_context(base_url=server.url, timezone_id="Asia/Kathmandu") as context:
+        context.set_default_timeout(PATIENCE_MILLISECONDS)
+        page = context.new_page()
+        page.on("pageerror", lambda error: complaints.append(error.stack))
+        page.on("console", on_message)
+        page.on("requestfailed", lambda call: "NAME_NOT_RESOLVED" in call.failure and complaints.append(call.url))
+        yield page
+
+
+@pytest.fixture
+def console(page, api):
+    """Signed in as the admin of the test's own workspace."""
+    return Console(page).sign_in(api.token)

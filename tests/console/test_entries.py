@@ -1,0 +1,135 @@
+import json
+import re
+from datetime import datetime
+
+import pytest
+from playwright.sync_api import expect
+
+from app.domain import limits
+from tests.console.console import EXACT, MARKUP, compact
+
+
+@pytest.fixture
+def store(workspace):
+    return f"stores/{workspace.store()}"
+
+
+def test_a_row_shows_where_an_entry_came_from(console, page, api, workspace, store):
+    origin = {"project": "finance", "workflow": "intake", "run": "run-7", "url": "https://runs.example/7"}
+    workspace.write("acme", {"total": 1}, entryId="INV-1", origin=origin, sourceDocument="scan.pdf")
+    console.open(store)
+    console.press("New Value")
+    console.fill({"Key": MARKUP, "Value": json.dumps({"total": 2, MARKUP: MARKUP})})
+    console.submit("Add Value")
+
+    expect(console.cells("Key")).to_have_text([MARKUP, "acme"])
+    expect(console.cells("Entry ID")).to_have_text(["—", "INV-1"])
+    expect(console.cells("Value")).to_have_text([compact({"total": 2, MARKUP: MARKUP}), '{"total":1}'])
+    expect(console.cells("Run").first).to_have_text("Manual")
+    expect(page.get_by_role("link", name="run-7")).to_have_attribute("href", origin["url"])
+    expect(console.cells("Source Document")).to_have_text(["—", "scan.pdf"])
+    stored = [datetime.fromisoformat(entry["createdAt"]) for entry in api.entries(store="invoices")["nodes"]]
+    for column in ["Stored On (UTC)", "Updated On (UTC)"]:
+        expect(console.cells(column)).to_have_text([f"{time:%Y-%m-%d %H:%M:%S}" for time in stored])
+
+
+def test_paging_sorting_and_filtering_can_be_bookmarked(console, page, workspace, store):
+    for number in range(105):
+        workspace.write(f"k{number}", {"total": number})
+    console.open(store)
+    keys = console.cells("Key")
+    expect(page.get_by_text("105 entries")).to_be_visible()
+    for button, first in [("Next", "k54"), ("Next", "k4"), ("Previous", "k54")]:
+        console.press(button)
+        expect(keys.first).to_have_text(first)
+    page.reload()
+    expect(keys.first).to_have_text("k54")
+
+    console.press("Stored On (UTC)")
+    expect(keys.first).to_have_text("k0")
+    console.fill({"Filter by key": "k10"})
+    expect(keys).to_have_text(["k10", "k100", "k101", "k102", "k103", "k104"])
+    page.reload()
+    expect(keys).to_have_text(["k10", "k100", "k101", "k102", "k103", "k104"])
+    page.get_by_label("Match").select_option("Key is")
+    expect(keys).to_have_text(["k10"])
+    console.fill({"Filter by key": "nobody"})
+    expect(page.get_by_text("No entries match")).to_be_visible()
+
+
+def test_numbers_and_member_order_survive_viewing_and_editing(console, page, api, workspace, store):
+    workspace.write("acme", EXACT, entryId="INV-1")
+    console.open(store)
+    console.press(compact(EXACT))
+    assert console.dialog.locator("pre").inner_text() == json.dumps(EXACT, indent=2)
+    console.submit("Done")
+
+    console.press("Edit")
+    expect(console.dialog.get_by_label("Key")).not_to_be_editable()
+    console.fill({"Value": console.dialog.get_by_label("Value", exact=True).input_value().replace("old", "new")})
+    console.submit("Save")
+    [entry] = api.entries(store="invoices")["nodes"]
+    assert compact(entry["value"]) == compact(EXACT | {"note": "new", "key": "acme", "entryId": "INV-1"})
+
+
+def test_json_and_schema_errors_are_shown_under_the_value(console, api, store):
+    console.open(store)
+    console.press("New Value")
+    editor = console.dialog.get_by_label("Value", exact=True)
+    for typed, message in [
+        ('{\n  "total": 1,\n}', "line 3, column 1: expected a name"),
+        ('{"total": 1, "total": 2}', 'the name "total" appears twice'),
+        ('{"total": "many"}', "/total"),
+    ]:
+        console.fill({"Key": "acme", "Value": typed})
+        console.press("Add Value")
+        expect(editor).to_have_accessible_description(re.compile(re.escape(message).replace("/", r"\/")))
+        expect(editor).to_have_value(typed)
+    assert api.entries(store="invoices")["nodes"] == []
+
+
+def test_a_key_too_long_for_workflows_gets_a_warning_but_is_stored(console, store):
+    console.open(store)
+    console.press("New Value")
+    console.fill({"Key": "🔑" * limits.STORE_KEY_CHARACTERS})
+    expect(console.dialog).not_to_contain_text("workflows cannot write to it")
+    console.fill({"Key": "k" * (limits.STORE_KEY_CHARACTERS + 1)})
+    expect(console.dialog).to_contain_text("workflows cannot write to it")
+    console.submit("Add Value")
+    expect(console.rows).to_have_count(1)
+
+
+def test_deleting_an_entry_leaves_the_others(console, workspace, store):
+    workspace.write("acme", {"total": 1})
+    workspace.write("globex", {"total": 2})
+    console.open(store)
+    console.press("Delete", within=console.row("acme"))
+    console.submit("Delete Entry")
+    expect(console.cells("Key")).to_have_text(["globex"])
+
+
+def test_one_key_is_charted(console, page, workspace, store):
+    for total, net in [(10, 1.0), (30, 9007199254740993), (20, 3)]:
+        workspace.write("acme", {"total": total, "tax": {"net": net}, "note": "text"})
+    workspace.write("acme-2", {"total": 999})
+    console.open(store)
+    page.get_by_role("link", name="acme", exact=True).first.click()
+
+    chart = page.get_by_role("region", name="Chart")
+    expect(chart.get_by_role("option")).to_have_text(["total", "tax.net"])
+    expect(chart.locator("dd")).to_have_text(["20", "10", "30"])
+    expect(chart.locator(".dot")).to_have_count(3)
+    first, second, third = (dot.bounding_box() for dot in chart.locator(".dot").all())
+    assert first["x"] < second["x"] < third["x"]
+    assert second["y"] < third["y"] < first["y"]
+
+    chart.get_by_label("Charted property").select_option("tax.net")
+    page.reload()
+    expect(chart.locator("output")).to_contain_text("3 on")
+    chart.get_by_role("img", name="tax.net over time").press("ArrowLeft")
+    expect(chart.locator("output")).to_contain_text("9007199254740993 on")
+
+
+def test_an_unknown_store_says_so(console, page):
+    console.open("stores/gone")
+    expect(page.get_by_text("Store not found")).to_be_visible()

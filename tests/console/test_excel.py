@@ -1,0 +1,73 @@
+import json
+
+from openpyxl import Workbook, load_workbook
+from playwright.sync_api import expect
+
+from tests.console.console import EXACT
+
+HEADER = ["Key", "Entry ID", "Value"]
+
+
+def save(path, *rows):
+    workbook = Workbook()
+    for row in [HEADER, *rows]:
+        workbook.active.append(row)
+    workbook.save(path)
+    return path
+
+
+def test_a_store_downloads_from_the_list_and_from_its_page(console, page, workspace):
+    store = workspace.store()
+    workspace.write("acme", EXACT, entryId="INV-1")
+    page.reload()
+    for path in ["stores", f"stores/{store}"]:
+        console.open(path)
+        expect(console.row("invoices" if path == "stores" else "acme")).to_be_visible()
+        with page.expect_download() as download:
+            console.press("Download Excel")
+        assert download.value.suggested_filename == "invoices.xlsx"
+        with download.value.path().open("rb") as file:
+            _, (key, entry_id, value, *_) = load_workbook(file).active.values
+        assert (key, entry_id, json.loads(value)) == ("acme", "INV-1", EXACT)
+
+
+def test_a_failed_download_says_why(console, page, api, workspace):
+    workspace.store()
+    page.reload()
+    expect(console.row("invoices")).to_be_visible()
+    api.deleteStore(store="invoices")
+    console.press("Download Excel")
+    expect(page.get_by_role("status")).to_contain_text("Store not found")
+
+
+def test_an_import_shows_progress_and_a_preview_before_it_writes(console, page, api, workspace, tmp_path):
+    console.open(f"stores/{workspace.store()}")
+    workspace.write("acme", {"total": 1}, entryId="INV-1")
+    rows = [["acme", "INV-1", '{"total": 5}'], ["b", None, '{"total": 6}'], ["c", None, '{"total": 7}']]
+    console.press("Import Excel")
+
+    held = []
+    page.route("**/graphql", lambda route: held.append(route), times=1)
+    with page.expect_request("**/graphql"):
+        page.get_by_label("Excel file").set_input_files(save(tmp_path / "a.xlsx", *rows, [None, None, "{}"]))
+    expect(console.dialog.get_by_role("progressbar")).to_be_visible()
+    held[0].continue_()
+
+    expect(console.dialog.locator(".stats > div")).to_have_text(["To create2", "To replace1", "To skip1"])
+    assert api.store(store="invoices")["entryCount"] == 1
+    console.submit("Import")
+    expect(console.cells("Value")).to_have_text(['{"total":7}', '{"total":6}', '{"total":5}'])
+
+
+def test_a_rejected_row_is_named_and_the_mended_file_imports(console, page, workspace, tmp_path):
+    console.open(f"stores/{workspace.store()}")
+    console.press("Import Excel")
+    good, picker = ["a", None, '{"total": 1}'], page.get_by_label("Excel file")
+    picker.set_input_files(save(tmp_path / "a.xlsx", good, ["b", None, '{"total": "many"}']))
+    expect(console.dialog.get_by_role("alert")).to_contain_text("Row 3 was rejected")
+    expect(console.dialog.get_by_role("alert")).to_contain_text("/total")
+    expect(console.dialog.get_by_role("button", name="Import")).to_be_disabled()
+
+    picker.set_input_files(save(tmp_path / "a.xlsx", good, ["b", None, '{"total": 2}']))
+    console.submit("Import")
+    expect(console.rows).to_have_count(2)

@@ -1,0 +1,127 @@
+import json
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+from playwright.sync_api import expect
+
+from app.api.transport.static import CDN
+from tests.console.console import EXACT, link
+from tests.harness.server import Server
+
+DEMO = {"kind": "PROJECT", "project": "demo"}
+
+
+class GraphiQL:
+    def __init__(self, page):
+        self.page = page
+        self.result = page.get_by_role("region", name="Result Window")
+
+    def run(self, example=None):
+        if example:
+            self.page.get_by_role("tab", name=example).click()
+        self.page.get_by_role("button", name="Execute query").click()
+
+    def type(self, editor, text):
+        self.page.locator(f"{editor} .CodeMirror").first.click()
+        self.page.keyboard.press("Control+a")
+        self.page.keyboard.insert_text(text)
+
+
+@pytest.fixture(scope="module")
+def graphiql_dir(tmp_path_factory):
+    if not shutil.which("npm"):
+        pytest.skip("npm is not on PATH")
+    folder = Path(os.environ.get("STEPSTORE_GRAPHIQL_DIR") or tmp_path_factory.mktemp("graphiql"))
+    subprocess.run([Path(__file__).parents[2] / "scripts/fetch-graphiql", folder], check=True)
+    return folder
+
+
+@pytest.fixture(scope="module")
+def server_without_folder(tmp_path_factory):
+    with Server(tmp_path_factory.mktemp("data"), graphiql_dir=None) as running:
+        yield running
+
+
+@pytest.fixture
+def graphiql(console, page):
+    page.get_by_role("link", name="GraphiQL").click()
+    expect(page.get_by_role("region", name="Query Editor")).to_contain_text("CountVisit")
+    return GraphiQL(page)
+
+
+def test_it_shares_the_sign_in_and_every_example_runs(graphiql, page, workspace):
+    workspace.store()
+    expect(page.get_by_role("tab")).to_have_count(5)
+    for example, shown in [
+        ("CountVisit", '"value": 1'),
+        ("ReadKeys", '"visits"'),
+        ("UseQueue", '"total": 19.99'),
+        ("ListStores", '"invoices"'),
+        ("WatchKeys", "SYNCED"),
+    ]:
+        graphiql.run(example)
+        expect(graphiql.result).to_contain_text(shown)
+
+    workspace.set("news", "it arrived", DEMO)
+    expect(graphiql.result).to_contain_text("it arrived")
+    page.get_by_role("button", name="Stop query").click()
+    page.get_by_role("button", name="Show Documentation Explorer").click()
+    expect(page.get_by_role("region", name="Documentation Explorer")).to_contain_text("Subscription")
+
+
+def test_numbers_and_member_order_survive_variables_prettify_and_results(graphiql, page, workspace):
+    query = 'mutation ($v: JSON) { setValue(scope: {kind: ACCOUNT}, key: "exact", value: $v) { value } }'
+    graphiql.type(".graphiql-query-editor", query)
+    page.get_by_role("button", name="Variables").click()
+    graphiql.type(".graphiql-editor-tool", json.dumps({"v": EXACT}))
+    page.get_by_role("button", name="Prettify query").click()
+    graphiql.run()
+    expect(graphiql.result).to_contain_text("setValue")
+    shown = graphiql.result.locator(".CodeMirror").evaluate("element => element.CodeMirror.getValue()")
+    assert shown == json.dumps({"data": {"setValue": {"value": EXACT}}}, indent=2)
+    assert json.dumps(workspace.get("exact")["value"]) == json.dumps(EXACT)
+
+
+def test_it_asks_for_a_token_which_then_opens_the_console_too(page, api):
+    page.goto("/graphql")
+    page.get_by_label("Token").fill(api.token)
+    page.get_by_role("button", name="Sign In").click()
+    expect(page.get_by_role("tab", name="CountVisit")).to_be_visible()
+    page.get_by_role("link", name="Console").click()
+    expect(page.get_by_text("No stores yet")).to_be_visible()
+
+
+def test_an_empty_folder_says_what_to_do(console, page):
+    page.route("**/console/npm/**", lambda route: route.fulfill(status=404))
+    page.goto("/graphql")
+    expect(page.get_by_role("main")).to_contain_text("STEPSTORE_GRAPHIQL_DIR names lacks its files")
+
+
+def test_the_folder_serves_only_the_pinned_files(page, graphiql_dir):
+    licence = next(graphiql_dir.glob("*/LICENSE")).relative_to(graphiql_dir)
+    assert page.request.get(f"/console/npm/{licence}").status == 404
+
+
+@pytest.mark.parametrize("cdn", ["intact", "altered", "unreachable"])
+def test_the_cdns_files_run_only_if_intact(page, server_without_folder, graphiql_dir, cdn):
+    def stand_in(route):
+        if cdn == "unreachable":
+            return route.abort()
+        file = graphiql_dir / route.request.url.removeprefix(CDN)
+        body = file.read_bytes() + (b"\n" if cdn == "altered" else b"")
+        kind = "text/css" if file.suffix == ".css" else "text/javascript"
+        return route.fulfill(
+            body=body, headers={"Content-Type": f"{kind}; charset=utf-8", "Access-Control-Allow-Origin": "*"}
+        )
+
+    page.route(f"{CDN}**", stand_in)
+    page.goto(link(f"{server_without_folder.url}/graphql", server_without_folder.operator.token))
+    if cdn == "intact":
+        GraphiQL(page).run("CountVisit")
+        expect(GraphiQL(page).result).to_contain_text("atomicIncrement")
+    else:
+        expect(page.get_by_role("heading", name="GraphiQL could not load")).to_be_visible()
+        expect(page.get_by_role("main")).to_contain_text("scripts/fetch-graphiql")

@@ -1,0 +1,166 @@
+import json
+from datetime import datetime
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.console.console import EXACT, MARKUP, Console, compact
+from tests.harness.client import ACCOUNT, WORKFLOW
+
+
+def test_a_scope_is_picked_from_a_list_or_typed(console, page, workspace):
+    workspace.set("listed", 1, WORKFLOW)
+    workspace.set("typed", 2, WORKFLOW | {"workflow": "a/b & c?"})
+    page.get_by_role("link", name="Keys").click()
+    expect(page.get_by_text("No keys in this scope")).to_be_visible()
+    page.get_by_role("link", name="Workflow").click()
+    page.get_by_role("link", name="w", exact=True).click()
+    expect(console.cells("Key")).to_have_text(["listed"])
+    console.fill({"Workflow": "a/b & c?"})
+    console.press("Open")
+    expect(console.cells("Key")).to_have_text(["typed"])
+    page.go_back()
+    expect(console.cells("Key")).to_have_text(["listed"])
+
+
+def test_values_change_live_under_a_prefix_without_taking_the_focus(console, page, api, workspace):
+    workspace.set("job/1", "queued")
+    workspace.set("other", 0)
+    console.open("keys")
+    console.fill({"Filter by prefix": "job/"})
+    expect(console.cells("Key")).to_have_text(["job/1"])
+    expect(page.get_by_text("Live", exact=True)).to_be_visible()
+    edit = console.row("job/1").get_by_role("button", name="Edit")
+    edit.focus()
+
+    workspace.set("job/1", "done")
+    expect(console.cells("Value")).to_have_text(['"done"'])
+    workspace.set(f"job/{MARKUP}", MARKUP)
+    expect(console.cells("Key")).to_have_text(["job/1", f"job/{MARKUP}"])
+    expect(edit).to_be_focused()
+    api.deleteValue(scope=ACCOUNT, key="job/1")
+    expect(console.cells("Value")).to_have_text([json.dumps(MARKUP)])
+
+
+def test_a_lost_watch_reconnects_and_catches_up(page, api, workspace):
+    sockets = []
+    page.route_web_socket("**/graphql", lambda socket: sockets.append((socket, socket.connect_to_server())))
+    console = Console(page).sign_in(api.token).open("keys")
+    expect(page.get_by_text("Live", exact=True)).to_be_visible()
+    sockets[0][0].close()
+    expect(page.get_by_text("Reconnecting")).to_be_visible()
+    workspace.set("missed", 1)
+    expect(page.get_by_text("Live", exact=True)).to_be_visible()
+    expect(console.cells("Key")).to_have_text(["missed"])
+
+
+def test_a_scope_too_large_to_watch_is_refreshed_instead(console, page, api, workspace):
+    for batch in range(3):
+        steps = [{"set": {"scope": ACCOUNT, "key": f"k{batch}-{n}", "value": n}} for n in range(700)]
+        api.transact(steps=steps, select="found")
+    console.open("keys")
+    expect(page.get_by_text("Refreshing every 2 seconds")).to_be_visible()
+    workspace.set("a", 1)
+    expect(console.cells("Key").first).to_have_text("a")
+
+
+def test_a_key_is_added_once_and_deleted(console, page, workspace):
+    console.open("keys")
+    console.press("New Key")
+    console.fill({"Key": "nothing", "Value": "null"})
+    console.submit("Add Key")
+    console.press("New Key")
+    console.fill({"Key": "nothing", "Value": "2"})
+    console.press("Add Key")
+    expect(console.dialog).to_contain_text("This key already exists")
+    page.keyboard.press("Escape")
+    expect(console.cells("Value")).to_have_text(["null"])
+
+    console.press("Delete")
+    console.submit("Delete Key")
+    assert not workspace.get("nothing")["found"]
+
+
+def test_an_edit_keeps_numbers_member_order_and_deep_nesting(console, workspace):
+    value = EXACT | {"deep": json.loads("[" * 40 + "]" * 40)}
+    workspace.set("exact", value, allowDeepNesting=True)
+    console.open("keys")
+    expect(console.cells("Value")).to_have_text([compact(value)])
+    console.press("Edit")
+    console.fill({"Value": console.dialog.get_by_label("Value").input_value().replace("old", "new")})
+    console.submit("Save")
+    assert compact(workspace.get("exact")["value"]) == compact(value | {"note": "new"})
+
+
+def test_an_edit_keeps_the_type_and_expiry_though_the_browsers_clock_is_wrong(page, api, workspace):
+    workspace.set("due", "2026-07-02", type="DATE", ttlSeconds=3600)
+    before = workspace.get("due")
+    page.clock.set_system_time(datetime(2040, 1, 1))
+    console = Console(page).sign_in(api.token).open("keys")
+    console.press("Edit")
+    console.fill({"Value": '"2026-08-01"'})
+    console.submit("Save")
+    after = workspace.get("due")
+    assert (after["value"], after["type"]) == ("2026-08-01", "DATE")
+    moved = datetime.fromisoformat(after["expiresAt"]) - datetime.fromisoformat(before["expiresAt"])
+    assert moved.total_seconds() == pytest.approx(0, abs=60)
+
+
+def test_an_edit_or_delete_is_refused_if_someone_else_changed_the_key(console, page, workspace):
+    workspace.set("owner", "first")
+    console.open("keys")
+    console.press("Edit")
+    console.fill({"Value": '"mine"'})
+    workspace.set("owner", "theirs")
+    console.press("Save")
+    expect(console.dialog).to_contain_text("Someone else changed this key")
+    expect(console.dialog.locator("pre")).to_have_text('"theirs"')
+    assert workspace.get("owner")["value"] == "theirs"
+    console.submit("Replace It With Mine")
+    expect(console.cells("Value")).to_have_text(['"mine"'])
+
+    console.press("Delete")
+    expect(console.dialog).to_be_visible()
+    workspace.set("owner", "theirs again")
+    console.press("Delete Key")
+    expect(console.dialog).to_contain_text("it was not deleted")
+    assert workspace.get("owner")["found"]
+
+
+def test_clear_removes_what_the_filter_shows(console, page, workspace):
+    for key in ["job/1", "job/2", "other"]:
+        workspace.set(key, 1)
+    console.open("keys?prefix=job/")
+    console.press("Clear")
+    expect(console.dialog).to_contain_text("starts with “job/”")
+    console.submit("Clear Keys")
+    console.fill({"Filter by prefix": ""})
+    expect(console.cells("Key")).to_have_text(["other"])
+    console.press("Clear")
+    console.submit("Clear Keys")
+    expect(page.get_by_text("No keys in this scope")).to_be_visible()
+
+
+def test_clear_straight_after_typing_a_prefix_still_heeds_it(console, page, workspace):
+    workspace.set("other", 1)
+    console.open("keys")
+    expect(console.rows).to_have_count(1)
+    page.clock.install()
+    page.clock.pause_at(datetime(2040, 1, 1))
+    console.fill({"Filter by prefix": "job/"})
+    console.press("Clear")
+    expect(console.dialog).to_contain_text("starts with “job/”")
+
+
+def test_a_pinned_token_opens_on_its_pin_and_clears_nothing_above_it(page, workspace):
+    workspace.set("mine", 1, WORKFLOW)
+    token = workspace.issue(role="MEMBER", pin=WORKFLOW, scopeKinds=["RUN", "WORKFLOW", "PROJECT"]).token
+    console = Console(page).sign_in(token).open("keys")
+    expect(console.cells("Key")).to_have_text(["mine"])
+    expect(page.get_by_label("Workflow")).not_to_be_editable()
+    expect(page.get_by_role("button", name="Clear")).to_be_visible()
+    kinds = page.get_by_role("navigation", name="Kind of scope").get_by_role("link")
+    expect(kinds).to_have_text(["Project", "Workflow", "Run"])
+    kinds.first.click()
+    expect(page.get_by_text("No keys in this scope")).to_be_visible()
+    expect(page.get_by_role("button", name="Clear")).to_have_count(0)

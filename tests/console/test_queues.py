@@ -1,0 +1,44 @@
+import pytest
+from playwright.sync_api import expect
+
+from tests.console.console import EXACT, MARKUP, compact
+from tests.harness.client import ACCOUNT
+
+ORDERS = {"scope": ACCOUNT, "collection": "orders"}
+
+
+@pytest.fixture(autouse=True)
+def orders(api, workspace):
+    """One item dead, one leased, two ready and one delayed."""
+    for value in ["poison", "busy", EXACT, MARKUP]:
+        workspace.enqueue("orders", value)
+    workspace.enqueue("orders", "later", delaySeconds=3600)
+    [poison] = api.leaseFromCollection(**ORDERS, maxAttempts=1)
+    api.releaseItem(**ORDERS, receipt=poison["receipt"])
+    api.leaseFromCollection(**ORDERS, maxAttempts=1, leaseSeconds=3600)
+
+
+def test_counts_items_and_redrive(console, page):
+    console.open("queues")
+    expect(console.row("orders").locator(".number")).to_have_text(["2", "1", "1", "1"])
+    page.get_by_role("link", name="orders").click()
+    values = ["busy", EXACT, MARKUP, "later"]
+    expect(console.cells("Value")).to_have_text([compact(value) for value in values])
+
+    page.get_by_role("link", name="Dead items").click()
+    expect(console.cells("Value")).to_have_text(['"poison"'])
+    console.press("Redrive")
+    console.submit("Redrive")
+    expect(page.get_by_text("No dead items")).to_be_visible()
+    expect(page.locator("dd")).to_have_text(["3", "1", "1", "0"])
+    expect(page.get_by_role("button", name="Redrive")).to_be_disabled()
+
+
+def test_an_item_and_then_the_queue_are_deleted(console, page):
+    console.open("queues?queue=orders")
+    console.press("Delete", within=console.row("later"))
+    console.submit("Delete Item")
+    expect(page.locator("dd")).to_have_text(["2", "0", "1", "1"])
+    console.press("Delete Queue")
+    console.submit("Delete Queue")
+    expect(page.get_by_text("No queues in this scope")).to_be_visible()

@@ -1,0 +1,107 @@
+import pytest
+from playwright.sync_api import expect
+
+from tests.console.console import Console, link
+from tests.harness.client import WORKFLOW
+
+
+def test_the_root_asks_for_a_token_and_refuses_a_wrong_one(page, api):
+    page.goto("/")
+    token = page.get_by_label("Token")
+    for wrong, message in [("not-a-real-token", "token"), ("“pasted”", "This is not a token")]:
+        token.fill(wrong)
+        token.press("Enter")
+        expect(page.get_by_role("alert")).to_contain_text(message)
+        expect(token).to_have_attribute("aria-invalid", "true")
+
+    token.fill(f" {api.token} ")
+    token.press("Enter")
+    expect(page.get_by_role("heading", name="No stores yet")).to_be_visible()
+    assert page.url.endswith("/console")
+
+
+def test_a_link_signs_in_and_leaves_no_token_in_the_address(page, api):
+    page.goto(link("/console", api.token))
+    expect(page.get_by_role("heading", name="Stores", exact=True)).to_be_visible()
+    assert page.url.endswith("/console")
+    page.reload()
+    page.get_by_role("button", name="Sign Out").click()
+    page.reload()
+    expect(page.get_by_label("Token")).to_be_visible()
+    assert page.evaluate("sessionStorage.length + localStorage.length") == 0
+
+
+def test_a_bookmark_survives_signing_in(page, api, workspace):
+    workspace.set("greeting", "hello", WORKFLOW)
+    page.goto("/console#/keys?kind=WORKFLOW&project=p&workflow=w")
+    page.get_by_label("Token").fill(api.token)
+    page.get_by_role("button", name="Sign In").click()
+    expect(Console(page).row("greeting")).to_contain_text('"hello"')
+
+
+def test_a_revoked_token_returns_to_the_sign_in(page, api, workspace):
+    issued = workspace.issue(role="VIEWER")
+    Console(page).sign_in(issued.token).open("keys")
+    expect(page.get_by_text("Live", exact=True)).to_be_visible()
+    api.revokeToken(id=issued.token_id)
+    expect(page.get_by_role("alert")).to_contain_text("expired or was revoked")
+    expect(page.get_by_label("Token")).to_be_visible()
+
+
+@pytest.mark.parametrize(
+    ("permissions", "offered"),
+    [
+        ([], []),
+        (["STORE_WRITE"], []),
+        (["STORE_CREATE"], ["New Store", "New Value", "Import Excel"]),
+        (["STORE_UPDATE"], ["Edit"]),
+        (["STORE_DELETE"], ["Clear", "Delete"]),
+    ],
+)
+def test_store_controls_follow_the_token(page, workspace, permissions, offered):
+    store = workspace.store()
+    workspace.write("acme", {"total": 1})
+    console = Console(page).sign_in(workspace.issue(permissions=["STORE_READ", *permissions]).token)
+    expect(page.get_by_role("navigation", name="Main").get_by_role("link")).to_have_text(["Stores", "GraphiQL"])
+    expect(console.row("invoices")).to_be_visible()
+    labels = set(page.get_by_role("button").all_inner_texts())
+    console.open(f"stores/{store}")
+    expect(console.row("acme")).to_be_visible()
+    labels |= set(page.get_by_role("button").all_inner_texts())
+    assert labels & {"New Store", "New Value", "Import Excel", "Edit", "Clear", "Delete"} == set(offered)
+
+
+def test_a_viewer_can_look_at_keys_and_queues_but_change_nothing(page, workspace):
+    workspace.set("greeting", "hello")
+    workspace.enqueue("orders", 1)
+    console = Console(page).sign_in(workspace.issue(role="VIEWER").token)
+    for path, text in [("keys", "hello"), ("queues", "orders"), ("queues?queue=orders", "1")]:
+        console.open(path)
+        expect(console.row(text)).to_be_visible()
+        labels = set(page.get_by_role("button").all_inner_texts())
+        assert not labels & {"New Key", "Edit", "Clear", "Delete", "Delete Queue", "Redrive"}
+    console.open("tokens")
+    expect(page.get_by_text("your token does not cover it")).to_be_visible()
+
+
+def test_a_screen_shows_that_it_is_loading_or_failed_and_can_try_again(console, page):
+    held = []
+    page.route("**/graphql", lambda route: held.append(route))
+    with page.expect_request("**/graphql"):
+        console.open("tokens")
+    expect(page.get_by_role("progressbar", name="Loading")).to_be_visible()
+    held[0].abort()
+    expect(page.get_by_role("alert")).to_contain_text("cannot be reached")
+    page.unroute("**/graphql")
+    console.press("Try Again")
+    expect(console.rows).to_have_count(1)
+
+
+def test_the_policy_allows_no_markup_from_strings(console, page):
+    with pytest.raises(Exception, match="TrustedHTML"):
+        page.evaluate("document.body.innerHTML = '<b>bold</b>'")
+    for path in ["/console", "/console/index.html"]:
+        policy = page.request.get(path).headers["content-security-policy"]
+        assert "default-src 'none'" in policy
+        assert "unsafe" not in policy
+        assert "http" not in policy

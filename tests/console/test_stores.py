@@ -1,0 +1,144 @@
+import json
+
+from playwright.sync_api import expect
+
+from tests.console.console import MARKUP
+
+RICH_SCHEMA = {
+    "title": "Invoice",
+    "required": ["9", "unlisted", "total"],
+    "type": "object",
+    "properties": {
+        "total": {"minimum": 1.0, "type": "number", "maximum": 9007199254740993},
+        "9": {"type": ["string", "null"]},
+        "1": True,
+        "__proto__": {"type": "string", "format": "email"},
+        "due": {"type": "string", "format": "date"},
+        "lines": {"$ref": "#/$defs/lines"},
+    },
+    "$defs": {"lines": {"type": "array"}},
+}
+
+
+def test_a_store_is_made_with_the_keyboard_alone(console, page, api):
+    expect(page.get_by_role("button", name="New Store")).to_be_enabled()
+    page.get_by_role("button", name="New Store").press("Enter")
+    for typed in ["invoices", "What suppliers billed", "50", "30", "", "", "total", "Number", " ", ""]:
+        page.keyboard.type(typed)
+        page.keyboard.press("Tab")
+    page.keyboard.press("Enter")
+    page.keyboard.type("due")
+    page.keyboard.press("Tab")
+    page.keyboard.type("Date")
+    page.keyboard.press("Control+Enter")
+
+    expect(console.row("invoices")).to_contain_text("50 per key · 30 days")
+    expect(page.get_by_role("button", name="New Store")).to_be_focused()
+    store = api.store(store="invoices")
+    assert store["description"] == "What suppliers billed"
+    assert store["valueSchema"] == {
+        "type": "object",
+        "properties": {"total": {"type": "number"}, "due": {"type": "string", "format": "date"}},
+        "required": ["total"],
+    }
+
+
+def test_the_builder_and_raw_json_lose_nothing(console, page, api):
+    console.press("New Store")
+    console.fill({"Name": "invoices"})
+    console.press("Raw JSON")
+    console.fill({"JSON Schema": json.dumps(RICH_SCHEMA)})
+    console.press("Builder")
+    expect(console.dialog).to_contain_text("Also has minimum, maximum")
+    console.press("Raw JSON")
+    expect(page.get_by_label("JSON Schema")).to_have_value(json.dumps(RICH_SCHEMA, indent=2))
+    console.press("Builder")
+    console.submit("Create Store")
+    assert json.dumps(api.store(store="invoices")["valueSchema"]) == json.dumps(RICH_SCHEMA)
+
+
+def test_an_edit_in_the_builder_changes_only_what_was_edited(console, page, api, workspace):
+    workspace.store(valueSchema=RICH_SCHEMA)
+    page.reload()
+    console.press("Edit")
+    page.get_by_label("Property").first.fill("amount")
+    page.get_by_label("Type").nth(4).select_option("Integer")
+    page.get_by_role("button", name="Remove").nth(2).click()
+    console.fill({"Max age in days": "7"})
+    api.updateStore(store="invoices", changes={"description": "Theirs"})
+    console.submit("Save")
+
+    store = api.store(store="invoices")
+    old = RICH_SCHEMA["properties"]
+    properties = {"amount": old["total"], "9": old["9"], "__proto__": old["__proto__"]}
+    properties |= {"due": {"type": "integer"}, "lines": old["lines"]}
+    expected = RICH_SCHEMA | {"required": ["9", "unlisted", "amount"], "properties": properties}
+    assert json.dumps(store["valueSchema"]) == json.dumps(expected)
+    assert (store["maxAgeDays"], store["description"]) == (7, "Theirs")
+
+
+def test_mistakes_in_a_new_store_are_shown_in_the_form(console, page, workspace):
+    workspace.store()
+    console.press("New Store")
+    console.fill({"Name": "invoices", "Property": "total"})
+    console.press("Create Store")
+    expect(console.dialog.get_by_label("Name")).to_have_attribute("aria-invalid", "true")
+
+    console.press("Add Property")
+    page.keyboard.type("total")
+    console.press("Raw JSON")
+    expect(console.dialog).to_contain_text("Two properties are named “total”")
+
+    page.get_by_label("Property").last.fill("entryId")
+    console.fill({"Name": "other"})
+    console.press("Create Store")
+    expect(console.dialog.get_by_role("alert")).to_contain_text("entryId")
+
+    console.press("Raw JSON")
+    console.fill({"JSON Schema": '{"type": '})
+    console.press("Builder")
+    expect(console.dialog).to_contain_text("Not valid JSON at line 1, column 10")
+    expect(page.get_by_label("JSON Schema")).to_have_value('{"type": ')
+
+
+def test_new_store_is_disabled_at_the_limit_until_one_is_deleted(console, page, api, workspace, server):
+    workspace.store()
+    server.operator.setStoreLimit(workspace=api.workspace_name, storeLimit=1)
+    page.reload()
+    create = page.get_by_role("button", name="New Store")
+    expect(create).to_have_accessible_description(
+        "The limit of 1 store is reached. Delete one, or ask the operator for more."
+    )
+    expect(create).to_be_disabled()
+    console.press("Delete")
+    console.submit("Delete Store")
+    expect(create).to_be_enabled()
+
+
+def test_clear_asks_first_and_keeps_the_store(console, page, api, workspace):
+    workspace.store()
+    workspace.write("acme", {"total": 1})
+    page.reload()
+    console.press("Clear")
+    expect(console.dialog).to_contain_text("its 1 entry")
+    page.keyboard.press("Enter")  # Cancel has the focus.
+    expect(console.dialog).to_have_count(0)
+    assert api.store(store="invoices")["entryCount"] == 1
+
+    console.press("Clear")
+    console.submit("Clear Store")
+    expect(console.cells("Entries")).to_have_text(["0"])
+
+
+def test_delete_names_the_workflows_that_write_to_the_store(console, page, workspace):
+    workspace.store(name=MARKUP, description=MARKUP)
+    for workflow in ["intake", MARKUP]:
+        workspace.write("acme", {"total": 1}, store=MARKUP, origin={"project": "finance", "workflow": workflow})
+    page.reload()
+    expect(console.cells("Name")).to_have_text([MARKUP + MARKUP])
+    console.press("Delete")
+    expect(console.dialog.get_by_role("heading")).to_contain_text(MARKUP)
+    named = console.dialog.get_by_role("listitem").all_inner_texts()
+    assert sorted(named) == [f"{MARKUP} in finance", "intake in finance"]
+    console.submit("Delete Store")
+    expect(page.get_by_text("No stores yet")).to_be_visible()

@@ -1,0 +1,83 @@
+from tests.collections.support import S
+from tests.harness.client import PROJECT, RUN, refused
+from tests.harness.crowds import at_once
+from tests.harness.moments import DAY, INSTANT, pass_unswept, seconds_until
+
+L = {**S, "name": "lock"}
+TAKEN = {"acquired": False, "lockToken": None, "fence": None, "expiresAt": None}
+
+
+def test_a_lock_has_one_holder_until_it_is_released(server, api):
+    first = api.acquireLock(**L)
+    assert seconds_until(server, first["expiresAt"]) == 30
+    assert api.acquireLock(**L) == TAKEN
+    assert api.acquireLock(scope=PROJECT, name="lock")["acquired"]
+    assert api.getAllEntries(**S) == {}
+    assert [api.releaseLock(**L, lockToken=first["lockToken"]) for _ in range(2)] == [True, False]
+    assert api.acquireLock(**L)["fence"] > first["fence"]
+
+
+def test_only_the_holder_renews_or_releases(api):
+    api.acquireLock(**L)
+    for token in ("", "guess", api.acquireLock(**S, name="another")["lockToken"]):
+        assert not api.renewLock(**L, lockToken=token)
+        assert not api.releaseLock(**L, lockToken=token)
+    assert api.acquireLock(**L) == TAKEN
+
+
+def test_a_holder_whose_lock_expired_cannot_touch_the_next_holders(server, api):
+    first = api.acquireLock(**L, ttlSeconds=5)
+    pass_unswept(server, 5 - INSTANT)
+    assert api.acquireLock(**L) == TAKEN
+    pass_unswept(server, INSTANT)
+    assert not api.renewLock(**L, lockToken=first["lockToken"])
+    assert api.acquireLock(**L)["fence"] > first["fence"]
+    assert not api.renewLock(**L, lockToken=first["lockToken"])
+    assert not api.releaseLock(**L, lockToken=first["lockToken"])
+    assert api.acquireLock(**L) == TAKEN
+
+
+def test_a_renewal_counts_from_now(server, api):
+    token = api.acquireLock(**L, ttlSeconds=5)["lockToken"]
+    pass_unswept(server, 4)
+    assert api.renewLock(**L, lockToken=token, ttlSeconds=10)
+    pass_unswept(server, 10 - INSTANT)
+    assert api.acquireLock(**L) == TAKEN
+    pass_unswept(server, INSTANT)
+    assert api.acquireLock(**L)["acquired"]
+
+
+def test_a_lock_always_expires(server, api):
+    with refused("BAD_INPUT", "ttlSeconds"):
+        api.acquireLock(**L, ttlSeconds=0)
+    in_run = {"scope": RUN, "name": "lock", "ttlSeconds": 90 * DAY}
+    held = api.acquireLock(**in_run)
+    assert seconds_until(server, held["expiresAt"]) == 30 * DAY
+    pass_unswept(server, 29 * DAY)
+    assert api.renewLock(**in_run, lockToken=held["lockToken"])
+    pass_unswept(server, DAY)
+    assert api.acquireLock(**in_run)["acquired"]
+
+
+def test_a_lock_guards_a_read_and_a_write_among_waiting_clients(api):
+    def work(_):
+        with api.socket() as socket:
+            for _ in range(10):
+                held = socket.call("acquireLock", **L, waitSeconds=60)
+                fences = socket.call("getValue", **S, key="fences", defaultValue=[])["value"]
+                socket.call("setValue", **S, key="fences", value=[*fences, held["fence"]])
+                assert socket.call("releaseLock", **L, lockToken=held["lockToken"])
+
+    at_once(8, work)
+    fences = api.getValue(**S, key="fences")["value"]
+    assert (len(fences), fences) == (80, sorted(set(fences)))
+
+
+def test_finished_locks_leave_no_rows(server, api):
+    api.releaseLock(**S, name="released", lockToken=api.acquireLock(**S, name="released")["lockToken"])
+    api.acquireLock(**S, name="expired", ttlSeconds=1)
+    rows = "SELECT name FROM locks WHERE name IN ('released', 'expired')"
+    assert server.sql(rows) == [("expired",)]
+    pass_unswept(server, 1)
+    server.sweep()
+    assert server.sql(rows) == []

@@ -1,0 +1,77 @@
+from tests.collections.support import S
+from tests.harness.client import PROJECT, refused
+from tests.harness.crowds import at_once
+from tests.harness.moments import INSTANT, pass_unswept
+
+R = {**S, "name": "api", "limit": 3, "perSeconds": 10}
+
+
+def allowed(remaining):
+    return {"allowed": True, "remaining": remaining, "retryAfterSeconds": 0}
+
+
+def denied(remaining, seconds):
+    return {"allowed": False, "remaining": remaining, "retryAfterSeconds": seconds}
+
+
+def test_the_limit_holds_in_every_window(server, api):
+    assert api.takeRateLimit(**R) == allowed(2)
+    pass_unswept(server, 9)
+    assert api.takeRateLimit(**R, cost=2) == allowed(0)
+    pass_unswept(server, 1 - INSTANT)
+    assert api.takeRateLimit(**R) == denied(0, INSTANT)
+    pass_unswept(server, INSTANT)
+    assert api.takeRateLimit(**R) == allowed(0)
+    assert api.takeRateLimit(**R) == denied(0, 9)
+    assert api.takeRateLimit(**R, cost=3) == denied(0, 10)
+
+
+def test_a_refusal_uses_no_quota(server, api):
+    api.takeRateLimit(**R, cost=2)
+    pass_unswept(server, 4)
+    assert [api.takeRateLimit(**R, cost=2) for _ in range(3)] == [denied(1, 6)] * 3
+    pass_unswept(server, 6)
+    assert api.takeRateLimit(**R, cost=3) == allowed(0)
+
+
+def test_names_and_scopes_have_limits_of_their_own(api):
+    for other in ({}, {"name": "API"}, {"scope": PROJECT}):
+        assert api.takeRateLimit(**R | other, cost=3) == allowed(0)
+
+
+def test_a_caller_with_other_terms_erases_nothing(server, api):
+    api.takeRateLimit(**R, cost=3)
+    pass_unswept(server, 2)
+    assert api.takeRateLimit(**R | {"perSeconds": 1}) == allowed(2)
+    pass_unswept(server, 2)
+    assert api.takeRateLimit(**R) == denied(0, 6)
+    assert api.takeRateLimit(**R | {"limit": 1}) == denied(0, 8)
+
+
+def test_the_largest_limit_at_its_edge(server, api):
+    largest = R | {"limit": 10_000}
+    assert api.takeRateLimit(**largest) == allowed(9_999)
+    pass_unswept(server, 1)
+    assert api.takeRateLimit(**largest, cost=9_999) == allowed(0)
+    assert api.takeRateLimit(**largest) == denied(0, 9)
+    pass_unswept(server, 9)
+    assert [api.takeRateLimit(**largest) for _ in range(2)] == [allowed(0), denied(0, 1)]
+
+
+def test_terms_that_could_never_be_met_are_refused(api):
+    for argument, value in [("limit", 10_001), ("limit", 0), ("perSeconds", 0), ("cost", 0), ("cost", 4)]:
+        with refused("BAD_INPUT", argument):
+            api.takeRateLimit(**R | {argument: value})
+
+
+def test_racing_callers_get_exactly_the_limit(api):
+    results = at_once(12, lambda _: [api.takeRateLimit(**R | {"limit": 25})["allowed"] for _ in range(5)])
+    assert sum(map(sum, results)) == 25
+
+
+def test_a_finished_limit_leaves_no_row(server, api):
+    api.takeRateLimit(**R | {"name": "finished"})
+    for seconds, rows in ((10 - INSTANT, 1), (INSTANT, 0)):
+        pass_unswept(server, seconds)
+        server.sweep()
+        assert server.sql("SELECT count(*) FROM rate_limits WHERE name = 'finished'") == [(rows,)]

@@ -1,0 +1,157 @@
+"""Workbooks for tests: as openpyxl saves them, as raw XML, and as LibreOffice saves them again."""
+
+import json
+import shutil
+import subprocess
+from zipfile import ZIP_DEFLATED, ZipFile
+
+import pytest
+from hypothesis import strategies as st
+from openpyxl import Workbook
+
+from app.domain.errors import Code, Refusal
+from app.spreadsheets.reader import ImportLimits, read_workbook
+from app.spreadsheets.writer import write_workbook
+
+SCHEMA = {"type": "object", "properties": {"n": {"type": "integer"}}}
+HEADER = ["Key", "Entry ID", "Value"]
+JULY_2 = 1_782_995_400_000_000  # 2026-07-02 12:30 UTC
+
+AWKWARD_TEXTS = [
+    *("=1+1", "+1", "-1", "@SUM(A1)", "'quoted", "#N/A", "TRUE", "Key", "Value"),
+    *("007", "0", "1.0", "1e5", "2026-07-02", "12:30", "9223372036854775807"),
+    *(" ", "   ", "\u00a0", "\u3000", " padded ", "a  b", "\u2028", "\u200b", "\ufeff"),
+    *("😀", "👩‍👩‍👧", "e\u0301", "\ufffe", "\uffff", "\U0010ffff", "<a>&amp;]]>"),
+    *(
+        "_x0041_",
+        "_x005F_",
+        "_x005f_x0041_",
+        "_x0041_x0042_",
+        "x005F_",
+        "_x41_",
+        "_X0041_",
+        "_x000D_",
+        "_xD83D_",
+    ),
+    *("_x000D\uffff", '"\\uffff"', "_x41_x42_"),
+    *("[1]", "{}", ' {"a": 1} ', "[1", '"[1]"', '"\\"[1]\\""', '" "', '"plain"', '"', "\\"),
+]
+
+_pieces = st.sampled_from([*AWKWARD_TEXTS, "_", "x", "_x00"])
+labels = st.lists(
+    _pieces | st.text(st.characters(exclude_categories=["Cc", "Cs"]), min_size=1, max_size=8),
+    min_size=1,
+    max_size=4,
+).map("".join)
+_texts = labels | st.text()
+_json = st.recursive(
+    st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False, allow_infinity=False) | _texts,
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(_texts, inner, max_size=3),
+    max_leaves=6,
+)
+# Long runs of an awkward piece, shifted so that cuts fall on each of its characters.
+_long_texts = st.builds(
+    lambda shift, piece: "." * shift + piece * (70_000 // len(compact(piece).encode())),
+    st.integers(0, 8),
+    _pieces,
+)
+any_entries = st.lists(
+    st.tuples(labels, st.none() | labels, st.fixed_dictionaries({"v": _json | _long_texts})), max_size=8
+)
+
+
+def compact(value):
+    return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+
+
+def filled(piece, shift=0):
+    """A value of exactly the largest size, made of one piece."""
+    room = 262_144 - len('{"v":""}') - shift
+    count, left = divmod(room, len(compact(piece).encode()) - 2)
+    return {"v": "." * shift + piece * count + "." * left}
+
+
+AWKWARD_ENTRIES = [
+    *((text, text, {"v": text, text: 1}) for text in AWKWARD_TEXTS),
+    ("k" * 256, "😀" * 256, {"v": [2**63 - 1, -(2**64), 10**400, 1.0, 1e-7, "\0\r\n\t\x1b\x7f\x85"]}),
+    ("empty", None, {}),
+    *(("long", None, filled(piece)) for piece in (" ", "=", "7", "_x0041_", "_x0_", "\uffff", '\\"', "\u00a0")),
+    *(("long", None, filled("😀", shift)) for shift in (0, 1)),
+]
+
+
+def export(folder, entries, name="export.xlsx"):
+    spool = folder / "spool"
+    lines = (compact([key, entry_id, compact(value), JULY_2]) + "\n" for key, entry_id, value in entries)
+    spool.write_bytes("".join(lines).encode())
+    write_workbook(str(spool), str(folder / name))
+    return folder / name
+
+
+def read(path, rows=10_000, unpacked_bytes=128 * 2**20, key_characters=256):
+    return read_workbook(str(path), json.dumps(SCHEMA), ImportLimits(rows, unpacked_bytes, key_characters))
+
+
+def entries_in(path, **limits):
+    return [(draft.key, draft.entry_id, json.loads(draft.value)) for draft in read(path, **limits).drafts]
+
+
+def refusal_of(path, **limits):
+    with pytest.raises(Refusal) as caught:
+        read(path, **limits)
+    assert caught.value.code is Code.IMPORT_REJECTED
+    return caught.value
+
+
+def book_of(*rows, **other_sheets):
+    book = Workbook()
+    book.active.title = "Data"
+    for sheet, its_rows in [
+        (book.active, rows),
+        *((book.create_sheet(n), r) for n, r in other_sheets.items()),
+    ]:
+        for row in its_rows:
+            sheet.append(row)
+    return book
+
+
+def save(folder, book):
+    book.save(folder / "book.xlsx")
+    return folder / "book.xlsx"
+
+
+SHEET_PART = "xl/worksheets/sheet1.xml"
+
+
+def rewrite(path, changes, compression=ZIP_DEFLATED):
+    """Change or add parts. Each change is a function of the part's text."""
+    with ZipFile(path) as archive:
+        parts = {name: archive.read(name).decode() for name in archive.namelist()}
+    with ZipFile(path, "w", compression) as archive:
+        for name in parts | changes:
+            archive.writestr(name, changes.get(name, str)(parts.get(name, "")))
+    return path
+
+
+def with_raw_rows(folder, rows_xml, strings_xml=""):
+    """A workbook with the header in row 1, and below it rows that openpyxl would not write."""
+    link = '<Relationship Id="s" Type="x/sharedStrings" Target="strings.xml"/></Relationships>'
+    changes = {
+        SHEET_PART: lambda xml: xml.replace("</sheetData>", f"{rows_xml}</sheetData>"),
+        "xl/_rels/workbook.xml.rels": lambda xml: xml.replace("</Relationships>", link),
+        "xl/strings.xml": lambda _: f"<sst>{strings_xml}</sst>",
+    }
+    return rewrite(save(folder, book_of(HEADER)), changes)
+
+
+def text_cell(text):
+    return f'<c t="inlineStr"><is><t>{text}</t></is></c>'
+
+
+def saved_by_libreoffice(profile, path, extension="xlsx"):
+    if not (soffice := shutil.which("soffice")):
+        pytest.skip("LibreOffice (soffice) is not installed")
+    folder = path.parent / "saved"
+    options = [f"-env:UserInstallation={profile.as_uri()}", "--headless", "--convert-to", extension]
+    subprocess.run([soffice, *options, "--outdir", folder, path], check=True, capture_output=True)
+    return folder / f"{path.stem}.{extension}"

@@ -1,0 +1,68 @@
+"""`stepstore export` and `stepstore import`, run as a user runs them."""
+
+import os
+import stat
+import subprocess
+
+import pytest
+
+from tests.harness.process import COMMAND
+from tests.spreadsheets.test_import_export import new_store, rows_of, workbook
+
+
+@pytest.fixture(scope="module")
+def new_database():
+    """The commands see only HTTP, so one database is enough."""
+    return lambda: None
+
+
+@pytest.fixture
+def stepstore(api, tmp_path):
+    new_store(api)
+
+    def run(*arguments, **variables):
+        environment = {"PATH": os.environ["PATH"], "STEPSTORE_URL": api.url, "STEPSTORE_TOKEN": api.token}
+        return subprocess.run(
+            [COMMAND, *arguments], cwd=tmp_path, env=environment | variables, capture_output=True, text=True
+        )
+
+    return run
+
+
+def test_import_then_export_then_import_again(api, stepstore, tmp_path):
+    (tmp_path / "in.xlsx").write_bytes(workbook(("a", "x", 1), (None, None, 2)))
+    tried = stepstore("import", "prices", "in.xlsx", "--dry-run")
+    assert (tried.stdout, tried.stderr) == ("Dry run, nothing written: 1 created, 0 replaced, 1 skipped.\n", "")
+    assert rows_of(api) == []
+
+    done = stepstore("import", "prices", "in.xlsx", TTY_COMPATIBLE="1")
+    assert done.stdout == "1 created, 0 replaced, 1 skipped.\n"
+    assert "Uploading" in done.stderr
+
+    (tmp_path / "out.xlsx").touch(0o600)
+    exported = stepstore("export", "prices", "out.xlsx", TTY_COMPATIBLE="1")
+    assert exported.stdout == "Exported to out.xlsx.\n"
+    assert "100%" in exported.stderr
+    assert stat.S_IMODE((tmp_path / "out.xlsx").stat().st_mode) == 0o600
+
+    assert stepstore("import", "prices", "out.xlsx").stdout == "0 created, 1 replaced, 0 skipped.\n"
+    assert rows_of(api) == [("a", "x", 1)]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["import", "prices", "kept.xlsx"], "Sheet 'Data', row 2: "),
+        (["export", "nowhere", "kept.xlsx"], "Store not found: 'nowhere'"),
+        (["export", "prices", "out.csv"], "ends in .xlsx"),
+        (["export", "prices", "missing/out.xlsx"], "Cannot write into"),
+    ],
+)
+def test_a_failure_is_one_line_and_changes_no_file(stepstore, tmp_path, arguments, message):
+    kept = tmp_path / "kept.xlsx"
+    kept.write_bytes(content := workbook(("a", None, "text")))
+    failed = stepstore(*arguments)
+    [line] = failed.stderr.splitlines()
+    assert (failed.returncode, failed.stdout) == (1, "")
+    assert message in line
+    assert (list(tmp_path.iterdir()), kept.read_bytes()) == ([kept], content)
