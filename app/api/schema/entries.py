@@ -6,11 +6,11 @@ from msgspec import Raw
 from strawberry import ID
 
 from app.api.schema.fields import After, First, IdempotencyKey, Info, Operations, PageInfo, arg, doc, resolved
-from app.api.schema.scalars import JSON, DateTime, Long, Upload
+from app.api.schema.scalars import JSON, DateTime, Long
 from app.api.schema.stores import Origin, StoreRef
 from app.domain import entries as domain
 from app.domain import values
-from app.services import entries, series, spreadsheets
+from app.services import entries, series
 from app.services.series import Order
 
 operations = Operations()
@@ -63,13 +63,6 @@ class Aggregate:
     average: float | None = doc("Their mean.")
     min: JSON | None = doc("The least of them.")
     max: JSON | None = doc("The greatest of them.")
-
-
-@strawberry.type(description="What an import did, or with `dryRun` would do.")
-class ImportResult:
-    created: int = doc("Rows that added an entry.")
-    replaced: int = doc("Rows that replaced an entry with the same key and entry ID.")
-    skipped: int = doc("Rows with an empty key.")
 
 
 @strawberry.input(description="A span of `createdAt`: `lastSeconds`, or `from` and/or `to`.")
@@ -172,17 +165,6 @@ async def update_entry(info: Info, store: StoreRef, id: EntryRef, value: EntryVa
 async def delete_entry(info: Info, store: StoreRef, id: EntryRef) -> bool:
     """Remove an entry. False if it was already gone."""
     return await entries.delete_entry(info.context, store, id)
-
-
-@operations.mutation(ImportResult)
-async def import_entries(
-    info: Info,
-    store: StoreRef,
-    file: Annotated[Upload, arg("An .xlsx workbook with Key and Value columns, and perhaps Entry ID.")],
-    dry_run: Annotated[bool, arg("Report the counts or the refusal, and write nothing.")] = False,
-) -> spreadsheets.ImportResult:
-    """Add the rows of a workbook, all or nothing. IMPORT_REJECTED names the row at fault."""
-    return await spreadsheets.import_entries(info.context, store, file, dry_run)
 
 
 @operations.subscription(Entry)

@@ -7,11 +7,22 @@ from graphql import GraphQLInputObjectType, GraphQLObjectType, GraphQLSchema, Un
 from strawberry.schema.config import StrawberryConfig
 from strawberry.tools import create_type
 
-from app.api.schema import collections, entries, keys, locks, scopes, stores, tokens, transactions, watching
+from app.api.schema import (
+    collections,
+    entries,
+    keys,
+    locks,
+    scopes,
+    spreadsheets,
+    stores,
+    tokens,
+    transactions,
+    watching,
+)
 from app.api.schema.fields import OMITTED, OneOf
 from app.api.schema.scalars import SCALARS
 
-_FEATURES = (keys, watching, scopes, transactions, collections, locks, stores, entries, tokens)
+_FEATURES = (keys, watching, scopes, transactions, collections, locks, stores, entries, spreadsheets, tokens)
 
 
 def definition_of(part: Any) -> Any:

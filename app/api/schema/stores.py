@@ -6,6 +6,7 @@ from strawberry import ID
 
 from app.api.schema.fields import OMITTED, After, First, Info, Operations, arg, doc, page_of, resolved
 from app.api.schema.scalars import JSON, DateTime, Long
+from app.api.schema.spreadsheets import export_url
 from app.domain import entries
 from app.domain import stores as domain
 from app.domain.paging import Page
@@ -13,7 +14,6 @@ from app.services import stores
 
 operations = Operations()
 
-EXPORT_PATH = "/stores/{store}/export.xlsx"
 StoreRef = Annotated[str, arg("The store's id or its name.")]
 
 _NAME = "Unique in the workspace."
@@ -41,11 +41,6 @@ async def _written_by(root: domain.Store, info: Info) -> list[entries.Origin]:
     return await stores.written_by(info.context, root)
 
 
-def _export_url(root: domain.Store) -> str:
-    """A path on this server. GET it with the usual Authorization header for the entries as .xlsx."""
-    return EXPORT_PATH.format(store=root.id)
-
-
 @strawberry.type(description="A named, schema-checked set of time series: each key has a series of entries.")
 class Store:
     id: ID = doc("Stays the same when the store is renamed.")
@@ -56,7 +51,7 @@ class Store:
     max_age_days: int = doc(_MAX_AGE)
     entry_count: Long = doc("How many entries it holds, under all keys.")
     written_by = resolved(list[Origin], _written_by)
-    export_url = resolved(str, _export_url)
+    export_url = resolved(str, export_url)
     created_at: DateTime = doc("When it was created.")
     updated_at: DateTime = doc("When its definition was last edited.")
 

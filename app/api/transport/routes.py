@@ -1,27 +1,24 @@
 """Everything that is served, by path."""
 
 from collections.abc import Awaitable, Callable
-from contextlib import AsyncExitStack
 
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 from starlette.applications import Starlette
 from starlette.middleware.cors import CORSMiddleware
 from starlette.requests import Request
-from starlette.responses import FileResponse, PlainTextResponse, Response
+from starlette.responses import PlainTextResponse, Response
 from starlette.routing import Route
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from app.api.engine.executor import Executor
-from app.api.schema.stores import EXPORT_PATH
+from app.api.schema.spreadsheets import EXPORT_PATH
 from app.api.transport import static
 from app.api.transport.auth import admit
-from app.api.transport.disconnect import Departure
 from app.api.transport.http import HttpEndpoint, refuse
+from app.api.transport.spreadsheets import send_export
 from app.api.transport.websocket import Socket
 from app.runtime.node import Call, Node
-from app.services import health, spreadsheets
-
-_XLSX = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
+from app.services import health
 
 
 class _Guarded:
@@ -36,22 +33,6 @@ class _Guarded:
             await self._serve(Call(self._node, await admit(self._node, dict(scope["headers"]))), scope, receive, send)
         except Exception as error:
             await refuse(send, error)
-
-
-async def _export(call: Call, scope: Scope, receive: Receive, send: Send) -> None:
-    async with AsyncExitStack() as stack:
-        workbook = None
-        with Departure(receive) as departure:
-            departure.watch()
-            store, workbook = await stack.enter_async_context(
-                spreadsheets.exported(call, scope["path_params"]["store"])
-            )
-        if workbook:
-            await call.node.authenticator.confirm(call.access)
-            headers = {"cache-control": "no-store"}
-            await FileResponse(workbook, headers=headers, media_type=_XLSX, filename=f"{store.name}.xlsx")(
-                scope, receive, send
-            )
 
 
 async def _metrics(call: Call, scope: Scope, receive: Receive, send: Send) -> None:
@@ -73,7 +54,7 @@ def application(node: Node) -> ASGIApp:
             Route("/healthz", healthz),
             Route("/readyz", readyz),
             Route("/metrics", _Guarded(node, _metrics), methods=["GET"]),
-            Route(EXPORT_PATH, _Guarded(node, _export), methods=["GET"]),
+            Route(EXPORT_PATH, _Guarded(node, send_export), methods=["GET"]),
             *static.routes(node.settings),
         ]
     )
