@@ -2,15 +2,13 @@
 
 import decimal
 import math
-import re
 from collections.abc import Callable
-from datetime import date, datetime, time
 from enum import auto
 from typing import Any, Final
 
 import msgspec
 
-from app.domain import limits
+from app.domain import limits, moments
 from app.domain.enums import NameEnum
 from app.domain.errors import Code, Refusal
 
@@ -53,24 +51,11 @@ _JSON_TYPES: dict[type, ValueType] = {
     str: ValueType.STRING,
 }
 
-
-# Python's parsers know the calendar, but pass over stray text and would read "2024" as 20:24.
-_DATE = r"\d{4}(-\d\d-\d\d|\d{4}|-W\d\d-\d|W\d{3})"
-_TIME = r"\d\d(:\d\d(:\d\d([.,]\d+)?)?|\d\d(\d\d([.,]\d+)?)?)?(Z|[+-]\d\d(:?[0-5]\d)?)?"
-_TIME_FORMS: dict[ValueType, tuple[str, Callable[[str], object]]] = {
-    ValueType.DATE: (_DATE, date.fromisoformat),
-    ValueType.DATE_TIME: (f"{_DATE}T{_TIME}", datetime.fromisoformat),
-    ValueType.TIME: (f"(T|(?=..:)){_TIME}", time.fromisoformat),
+_TIME_FORMS: dict[ValueType, Callable[[str], object]] = {
+    ValueType.DATE: moments.parse_date,
+    ValueType.DATE_TIME: moments.parse_moment,
+    ValueType.TIME: moments.parse_time,
 }
-
-
-def _is_iso_8601(text: str, kind: ValueType) -> bool:
-    shape, parse = _TIME_FORMS[kind]
-    try:
-        parse(text.upper())
-    except ValueError:
-        return False
-    return re.fullmatch(shape, text, re.ASCII | re.IGNORECASE) is not None
 
 
 def prepare(value: Any, declared: ValueType | None = None, levels: int = limits.NESTING_LEVELS) -> Value:
@@ -133,7 +118,7 @@ def check_size(size: int) -> int:
 def has_type(value: Any, wanted: ValueType) -> bool:
     actual = _JSON_TYPES[type(value)]
     if wanted in _TIME_FORMS and actual is ValueType.STRING:
-        return _is_iso_8601(value, wanted)
+        return _TIME_FORMS[wanted](value) is not None
     if actual is ValueType.INTEGER and wanted is ValueType.NUMBER:
         return True
     if actual is ValueType.NUMBER and wanted is ValueType.INTEGER:

@@ -1,7 +1,6 @@
 """JSON, Long, DateTime and Upload. Each is stricter than the stock scalar of its kind."""
 
 import math
-import re
 from datetime import datetime
 from pathlib import Path
 from typing import Any, NewType
@@ -14,14 +13,13 @@ from strawberry.types.scalar import ScalarDefinition
 from app.domain import limits
 from app.domain.clock import to_datetime
 from app.domain.errors import Code, Refusal
+from app.domain.moments import parse_moment
 from app.domain.values import too_deep
 
 JSON = NewType("JSON", object)
 Long = NewType("Long", int)
 DateTime = NewType("DateTime", datetime)
 Upload = NewType("Upload", Path)
-
-_RFC_3339 = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]\d\d:\d\d)", re.ASCII)
 
 
 def _bad(message: str) -> Refusal:
@@ -84,9 +82,10 @@ def _parse_long(value: object) -> int:
 
 
 def _parse_date_time(value: object) -> datetime:
-    if not isinstance(value, str) or not _RFC_3339.fullmatch(value.upper()):
-        raise _bad("A DateTime is an RFC 3339 string with an offset, such as 2026-07-02T09:30:00Z.")
-    return datetime.fromisoformat(value.upper())
+    moment = parse_moment(value) if isinstance(value, str) else None
+    if moment is None or moment.tzinfo is None:
+        raise _bad("A DateTime is an ISO 8601 date and time with Z or an offset, such as 2026-07-02T09:30:00Z.")
+    return moment
 
 
 def _show_date_time(moment: int) -> str:
@@ -112,7 +111,7 @@ SCALARS: dict[object, ScalarDefinition] = {
     ),
     DateTime: strawberry.scalar(
         name="DateTime",
-        description="An RFC 3339 time. UTC on output; an offset is required on input.",
+        description="An ISO 8601 date and time. Output is RFC 3339, in UTC. Input needs Z or an offset.",
         serialize=_show_date_time,
         parse_value=_parse_date_time,
     ),
