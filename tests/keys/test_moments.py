@@ -7,6 +7,7 @@ import pytest
 
 from app.domain.moments import parse_moment
 from tests.harness.client import RUN, refused
+from tests.harness.stores import new_store
 
 NINE = datetime(2026, 7, 2, 9, tzinfo=UTC)
 
@@ -25,7 +26,7 @@ NINE = datetime(2026, 7, 2, 9, tzinfo=UTC)
 def test_a_stored_moment_can_be_passed_as_an_argument(api, text):
     assert parse_moment(text) == NINE
     assert api.setValue(scope=RUN, key="cursor", value=text, type="DATE_TIME")["value"] == text
-    api.createStore(input={"name": "s", "valueSchema": {}, "maxEntriesPerKey": 1, "maxAgeDays": 1})
+    new_store(api)
     assert api.entries(store="s", window={"from": text})["nodes"] == []
 
 
