@@ -13,6 +13,8 @@ from app.runtime.settings import Settings
 from app.server import operator_token
 
 DEFAULT_URL = "http://127.0.0.1:8000"
+# What a query must select for `all_nodes`.
+PAGE_INFO = "pageInfo { hasNextPage endCursor }"
 _THIS_MACHINE = ("localhost", "127.0.0.1", "::1")
 Url = Annotated[str, typer.Option(envvar="STEPSTORE_URL", help="The server's address.")]
 Token = Annotated[

@@ -1,7 +1,7 @@
 import typer
 from pydantic import ValidationError
 
-from app.cli import access, database, serve, spreadsheets
+from app.cli import database, serve, spreadsheets, tokens, workspaces
 from app.domain.errors import SetupError
 
 cli = typer.Typer(
@@ -13,8 +13,8 @@ cli = typer.Typer(
 )
 for commands in (serve.commands, spreadsheets.commands, database.commands):
     cli.add_typer(commands)
-cli.add_typer(access.tokens, name="token")
-cli.add_typer(access.workspaces, name="workspace")
+cli.add_typer(tokens.commands, name="token")
+cli.add_typer(workspaces.commands, name="workspace")
 
 
 def run() -> None:

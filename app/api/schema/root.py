@@ -18,11 +18,24 @@ from app.api.schema import (
     tokens,
     transactions,
     watching,
+    workspaces,
 )
 from app.api.schema.fields import OMITTED, OneOf
 from app.api.schema.scalars import SCALARS
 
-_FEATURES = (keys, watching, scopes, transactions, collections, locks, stores, entries, spreadsheets, tokens)
+_FEATURES = (
+    keys,
+    watching,
+    scopes,
+    transactions,
+    collections,
+    locks,
+    stores,
+    entries,
+    spreadsheets,
+    tokens,
+    workspaces,
+)
 
 
 def definition_of(part: Any) -> Any:

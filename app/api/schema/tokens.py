@@ -1,15 +1,15 @@
-"""Tokens, workspaces and the viewer."""
+"""Tokens, and the caller's own as the viewer."""
 
 from typing import Annotated
 
 import strawberry
 from strawberry import ID
 
-from app.api.schema.fields import After, First, Info, Operations, arg, doc, page_of, resolved
+from app.api.schema.fields import After, First, Info, Operations, arg, doc, page_of
 from app.api.schema.scalars import DateTime
 from app.api.schema.scopes import Scope, ScopeInput
+from app.api.schema.workspaces import Workspace
 from app.domain import tokens as token_values
-from app.domain import workspaces as workspace_values
 from app.domain.access import Permission, Role
 from app.domain.paging import Page
 from app.domain.scopes import ScopeKind
@@ -29,8 +29,6 @@ _PERMISSIONS = "What it may do."
 _PIN = "The project, workflow or run that it is confined to, with the scopes below and straight above."
 _KINDS = "The kinds of scope that it may use."
 OtherWorkspace = Annotated[str | None, arg("The workspace's name. Only the operator may give one.")]
-WorkspaceName = Annotated[str, arg("The workspace's name.")]
-StoreLimit = Annotated[int | None, arg("The most stores that it may have. Null for no limit.")]
 
 
 @strawberry.input(description="A new token. It cannot have more, or last longer, than the token that issues it.")
@@ -60,18 +58,6 @@ class IssuedToken:
     secret: str = doc("Goes after `Authorization: Bearer`. This is the only time that it is shown.")
 
 
-async def _store_count(root: workspace_values.Workspace, info: Info) -> int:
-    """How many stores it has."""
-    return await workspaces.store_count(info.context, root)
-
-
-@strawberry.type(description="A team's or customer's own data. Workspaces share nothing.")
-class Workspace:
-    name: str = doc("Unique on this server.")
-    store_limit: int | None = doc("The most stores that it may have. Null for no limit.")
-    store_count = resolved(int, _store_count)
-
-
 @strawberry.type(description="The token that makes this request.")
 class Viewer:
     workspace: Workspace = doc("The workspace that it acts in.")
@@ -95,12 +81,6 @@ async def list_tokens(
     return await tokens.list_tokens(info.context, workspace, first, after)
 
 
-@operations.query(page_of(Workspace), name="workspaces")
-async def list_workspaces(info: Info, first: First = 100, after: After = None) -> Page[workspace_values.Workspace]:
-    """List the workspaces, by name. For the operator."""
-    return await workspaces.list_workspaces(info.context, first, after)
-
-
 @operations.mutation(IssuedToken)
 async def create_token(
     info: Info, input: Annotated[TokenInput, arg("What the token may do.")], workspace: OtherWorkspace = None
@@ -113,25 +93,3 @@ async def create_token(
 async def revoke_token(info: Info, id: Annotated[ID, arg("The token's id, not its secret.")]) -> bool:
     """End a token, with its open subscriptions and waits. False if there is none with that id."""
     return await tokens.revoke_token(info.context, id)
-
-
-@operations.mutation(Workspace)
-async def create_workspace(
-    info: Info, name: WorkspaceName, store_limit: StoreLimit = None
-) -> workspace_values.Workspace:
-    """Create a workspace. For the operator."""
-    return await workspaces.create_workspace(info.context, name, store_limit)
-
-
-@operations.mutation(Workspace)
-async def set_store_limit(
-    info: Info, workspace: WorkspaceName, store_limit: StoreLimit = None
-) -> workspace_values.Workspace:
-    """Change how many stores a workspace may have. Those it has stay. For the operator."""
-    return await workspaces.set_store_limit(info.context, workspace, store_limit)
-
-
-@operations.mutation(bool)
-async def delete_workspace(info: Info, name: WorkspaceName) -> bool:
-    """Remove a workspace with all that it holds, tokens included. For the operator."""
-    return await workspaces.delete_workspace(info.context, name)

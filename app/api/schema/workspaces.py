@@ -1,0 +1,55 @@
+"""Workspaces."""
+
+from typing import Annotated
+
+import strawberry
+
+from app.api.schema.fields import After, First, Info, Operations, arg, doc, page_of, resolved
+from app.domain import workspaces as workspace_values
+from app.domain.paging import Page
+from app.services import workspaces
+
+operations = Operations()
+
+WorkspaceName = Annotated[str, arg("The workspace's name.")]
+StoreLimit = Annotated[int | None, arg("The most stores that it may have. Null for no limit.")]
+
+
+async def _store_count(root: workspace_values.Workspace, info: Info) -> int:
+    """How many stores it has."""
+    return await workspaces.store_count(info.context, root)
+
+
+@strawberry.type(description="A team's or customer's own data. Workspaces share nothing.")
+class Workspace:
+    name: str = doc("Unique on this server.")
+    store_limit: int | None = doc("The most stores that it may have. Null for no limit.")
+    store_count = resolved(int, _store_count)
+
+
+@operations.query(page_of(Workspace), name="workspaces")
+async def list_workspaces(info: Info, first: First = 100, after: After = None) -> Page[workspace_values.Workspace]:
+    """List the workspaces, by name. For the operator."""
+    return await workspaces.list_workspaces(info.context, first, after)
+
+
+@operations.mutation(Workspace)
+async def create_workspace(
+    info: Info, name: WorkspaceName, store_limit: StoreLimit = None
+) -> workspace_values.Workspace:
+    """Create a workspace. For the operator."""
+    return await workspaces.create_workspace(info.context, name, store_limit)
+
+
+@operations.mutation(Workspace)
+async def set_store_limit(
+    info: Info, workspace: WorkspaceName, store_limit: StoreLimit = None
+) -> workspace_values.Workspace:
+    """Change how many stores a workspace may have. Those it has stay. For the operator."""
+    return await workspaces.set_store_limit(info.context, workspace, store_limit)
+
+
+@operations.mutation(bool)
+async def delete_workspace(info: Info, name: WorkspaceName) -> bool:
+    """Remove a workspace with all that it holds, tokens included. For the operator."""
+    return await workspaces.delete_workspace(info.context, name)
