@@ -39,7 +39,7 @@ def serve(
     workers: Annotated[int, typer.Option(min=1, help="Processes to run. More than one needs PostgreSQL.")] = 1,
 ) -> None:
     """Migrate the database and serve the API, GraphiQL and the console."""
-    from app.server.application import UVICORN_OPTIONS
+    from app.server.application import uvicorn_options
 
     settings = Settings()
     if workers > 1 and not settings.database_url:
@@ -52,7 +52,7 @@ def serve(
     _announce(settings, f"http://{f'[{host}]' if ':' in host else host}:{port}", secret)
     factory = f"{__name__}:{worker.__name__}"
     log_config = logs.configuration(settings.log_level)
-    options: dict[str, Any] = dict(UVICORN_OPTIONS, factory=True, host=host, port=port, log_config=log_config)
+    options: dict[str, Any] = dict(uvicorn_options(settings), factory=True, host=host, port=port, log_config=log_config)
     if workers == 1:
         uvicorn.run(factory, workers=1, **options)
     else:

@@ -1,7 +1,9 @@
 """Settings, read from `STEPSTORE_*` variables."""
 
+import re
 from pathlib import Path
 from typing import Annotated, Literal
+from urllib.parse import urlsplit
 
 from pydantic import BeforeValidator, DirectoryPath, Field, PositiveInt, SecretStr, field_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
@@ -9,6 +11,8 @@ from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 from app.domain import limits
 
 POSTGRES_SCHEMES = ("postgresql://", "postgres://")
+# A host, perhaps a port, and path segments that need no escaping in a URL or in a page.
+_PUBLIC_URL = re.compile(r"https?://[\w.:\[\]-]+(/[\w~-][\w.~-]*)*/?", re.ASCII)
 
 
 def _split_origins(origins: str | list[str]) -> list[str]:
@@ -22,12 +26,16 @@ class Settings(BaseSettings):
     data_dir: Path = Path("stepstore-data")
     database_url: SecretStr | None = None
     admin_token: SecretStr | None = None
+    # Has no slash at its end, so that a path can be added.
+    public_url: str | None = None
     allowed_origins: Annotated[list[str], NoDecode, BeforeValidator(_split_origins)] = []
     graphiql_dir: DirectoryPath | None = None
     log_level: Annotated[Literal["DEBUG", "INFO", "WARNING", "ERROR"], BeforeValidator(str.upper)] = "INFO"
 
     max_waiters: PositiveInt = 20_000
     max_queued_writes: PositiveInt = 10_000
+    # Longer than the idle timeout of the usual load balancers, so that they close first.
+    keep_alive_seconds: PositiveInt = 75
     sweep_seconds: float = Field(default=60, gt=0, le=limits.DAY_SECONDS)
 
     import_max_rows: PositiveInt = 10_000
@@ -41,3 +49,15 @@ class Settings(BaseSettings):
         if url and not url.get_secret_value().startswith(POSTGRES_SCHEMES):
             raise ValueError("must start with postgresql://; leave it unset for SQLite")
         return url
+
+    @field_validator("public_url")
+    @classmethod
+    def _is_plain_url(cls, url: str | None) -> str | None:
+        if url and not _PUBLIC_URL.fullmatch(url):
+            raise ValueError("must look like https://example.com or https://example.com/stepstore")
+        return url and url.removesuffix("/")
+
+    @property
+    def path_prefix(self) -> str:
+        """The path of the public URL, such as `/stepstore`. Empty if there is none."""
+        return urlsplit(self.public_url or "").path

@@ -23,22 +23,23 @@ from app.server import operator_token
 from app.server.protocol import CoalescingProtocol
 from app.services import retention
 
-UVICORN_OPTIONS: dict[str, Any] = {
-    "interface": "asgi3",
-    "lifespan": "on",
-    "http": CoalescingProtocol,
-    # A GET's address holds its document and variables.
-    "access_log": False,
-    "server_header": False,
-    "proxy_headers": False,
-    "backlog": 4096,
-    # Longer than the idle timeout of the usual load balancers, so that they close first.
-    "timeout_keep_alive": 75,
-    "timeout_graceful_shutdown": 15,
-    "ws_max_size": limits.REQUEST_BYTES,
-    # It costs hundreds of kilobytes a socket.
-    "ws_per_message_deflate": False,
-}
+
+def uvicorn_options(settings: Settings) -> dict[str, Any]:
+    return {
+        "interface": "asgi3",
+        "lifespan": "on",
+        "http": CoalescingProtocol,
+        # A GET's address holds its document and variables.
+        "access_log": False,
+        "server_header": False,
+        "proxy_headers": False,
+        "backlog": 4096,
+        "timeout_keep_alive": settings.keep_alive_seconds,
+        "timeout_graceful_shutdown": 15,
+        "ws_max_size": limits.REQUEST_BYTES,
+        # It costs hundreds of kilobytes a socket.
+        "ws_per_message_deflate": False,
+    }
 
 
 def database_of(settings: Settings, clock: Clock) -> Database:

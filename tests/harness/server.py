@@ -7,7 +7,7 @@ import threading
 import uvicorn
 
 from app.runtime.settings import Settings
-from app.server.application import UVICORN_OPTIONS, create_app
+from app.server.application import create_app, uvicorn_options
 from app.services import retention
 from tests.harness import eventually
 from tests.harness.clock import ManualClock
@@ -22,7 +22,8 @@ class Server(Served):
 
     def start(self):
         app = create_app(self.settings, self.clock)
-        self._uvicorn = uvicorn.Server(uvicorn.Config(app, port=self.port, log_config=None, **UVICORN_OPTIONS))
+        config = uvicorn.Config(app, port=self.port, log_config=None, **uvicorn_options(self.settings))
+        self._uvicorn = uvicorn.Server(config)
         self._thread = threading.Thread(target=self._uvicorn.run, daemon=True)
         self._thread.start()
         eventually(lambda: self._uvicorn.started or not self._thread.is_alive())

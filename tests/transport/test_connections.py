@@ -9,7 +9,6 @@ import pytest
 
 from app.domain import limits
 from app.server import protocol
-from app.server.application import UVICORN_OPTIONS
 from tests.harness.client import ACCOUNT, request_for
 from tests.harness.server import Server
 
@@ -119,9 +118,8 @@ def test_a_client_that_stops_sending_gets_the_answer_that_is_ready(api, server, 
 def test_a_connection_is_closed_when_it_is_idle_and_only_then(tmp_path, monkeypatch):
     now = [0]
     monkeypatch.setattr(protocol, "monotonic", lambda: now[0])
-    monkeypatch.setitem(UVICORN_OPTIONS, "timeout_keep_alive", 0.01)
     wait = json.dumps(request_for("awaitGetValue", scope=ACCOUNT, key="k", select="value")).encode()
-    with Server(tmp_path) as server, ExitStack() as stack:
+    with Server(tmp_path, keep_alive_seconds=1) as server, ExitStack() as stack:
         api = server.new_workspace()
         busy, idle = (stack.enter_context(socket.create_connection(("127.0.0.1", server.port), 20)) for _ in range(2))
         for each in (busy, idle):
