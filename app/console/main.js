@@ -1,19 +1,19 @@
 // Draws the screen that the address names.
 
-import { tokensScreen } from "./access/tokens.js";
-import { workspacesScreen } from "./access/workspaces.js";
+import { queuesScreen } from "./collections/collections.js";
+import { entriesScreen } from "./entries/entries.js";
 import { keysScreen } from "./keys/keys.js";
 import { currentAddress } from "./lib/address.js";
 import { fill, h } from "./lib/dom.js";
 import { can, viewer } from "./lib/viewer.js";
-import { queuesScreen } from "./queues/queues.js";
-import { entriesScreen } from "./stores/entries.js";
 import { storesScreen } from "./stores/stores.js";
+import { tokensScreen } from "./tokens/tokens.js";
 import { closeDialogs } from "./ui/dialog.js";
 import { card, emptyState, errorState, loadingState } from "./ui/page.js";
 import { markCurrent, sidebar } from "./ui/shell.js";
 import { requireSignIn } from "./ui/sign-in.js";
 import { toasts } from "./ui/toast.js";
+import { workspacesScreen } from "./workspaces/workspaces.js";
 
 // A screen takes `{ id, params, signal }` and returns its elements. The signal aborts when it is left.
 const SECTIONS = [
@@ -43,7 +43,8 @@ let visit = new AbortController();
 
 async function draw() {
   visit.abort();
-  const { signal } = (visit = new AbortController());
+  visit = new AbortController();
+  const { signal } = visit;
   const { path, params } = currentAddress();
   const [name, id] = path.split("/");
   const section = allowedSections().find((candidate) => !name || candidate.path === name);

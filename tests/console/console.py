@@ -56,5 +56,12 @@ class Console:
         self.press(name, within=self.dialog)
         expect(self.dialog).to_have_count(0)
 
+    def create_token(self):
+        """Send the New Token form, and return the secret that it shows."""
+        self.press("Create Token")
+        secret = self.dialog.locator(".secret").inner_text()
+        self.submit("Done")
+        return secret
+
     def _front(self):
         return self.page.locator("body:not(:has(dialog[open])), dialog[open]")

@@ -26,6 +26,7 @@ function observe(operation) {
   };
 }
 
+/** @type {any} */
 let variableEditor = null;
 
 /** GraphiQL hands over variables already rounded, so they are read from its editor instead. */

@@ -1,12 +1,14 @@
 // Loads GraphiQL's pinned files, from the CDN or from the server's folder.
 
+import { serverUrl } from "../lib/address.js";
 import { h } from "../lib/dom.js";
 import { pause } from "../lib/timing.js";
 
 // A closed network may drop a request without ever refusing it.
 const PATIENCE_MILLISECONDS = 20_000;
 
-const { source } = document.body.dataset;
+// The CDN, or a path on this server.
+const source = serverUrl(document.body.dataset.source ?? "");
 
 function loadFile([name, integrity]) {
   return new Promise((onload, onerror) => {
@@ -21,14 +23,14 @@ function loadFile([name, integrity]) {
 
 /** Resolves to whether every file arrived intact. */
 export function loadGraphiQL() {
-  const loading = fetch("/console/graphiql/pins.json")
+  const loading = fetch(serverUrl("/console/graphiql/pins.json"))
     .then((response) => response.json())
     .then((pins) => Promise.all(Object.entries(pins).map(loadFile)));
   return Promise.race([loading.then(() => true).catch(() => false), pause(PATIENCE_MILLISECONDS)]);
 }
 
 export function whatToDo() {
-  const cause = source.startsWith("/")
+  const cause = source.startsWith(serverUrl("/"))
     ? "The folder that STEPSTORE_GRAPHIQL_DIR names lacks its files, or holds other versions."
     : `Its files come from ${new URL(source).host}, which this browser could not get them from.`;
   return [
@@ -39,6 +41,6 @@ export function whatToDo() {
       { class: "code" },
       "scripts/fetch-graphiql graphiql\nSTEPSTORE_GRAPHIQL_DIR=graphiql stepstore serve",
     ),
-    h("p", null, "The API and ", h("a", { href: "/console" }, "the console"), " work without it."),
+    h("p", null, "The API and ", h("a", { href: serverUrl("/console") }, "the console"), " work without it."),
   ];
 }

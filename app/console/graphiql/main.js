@@ -1,5 +1,6 @@
 // GraphiQL, behind the console's sign-in.
 
+import { serverUrl } from "../lib/address.js";
 import { fill, h } from "../lib/dom.js";
 import { signOut } from "../lib/token.js";
 import { iconButton } from "../ui/controls.js";
@@ -9,6 +10,7 @@ import { fetcher, readVariablesFrom } from "./fetcher.js";
 import { loadGraphiQL, whatToDo } from "./load.js";
 
 const loaded = loadGraphiQL();
+/** @type {any} */
 let root = null;
 
 // Draws nothing: it stands inside GraphiQL only to reach the editors.
@@ -26,7 +28,10 @@ function leave() {
 async function enter() {
   leave();
   const container = h("main", { class: "editor" }, h("p", { class: "hint" }, "Loading GraphiQL…"));
-  const links = [h("a", { href: "/console" }, "Console"), iconButton("Sign Out", "leave", () => signOut())];
+  const links = [
+    h("a", { href: serverUrl("/console") }, "Console"),
+    iconButton("Sign Out", "leave", () => signOut()),
+  ];
   fill(document.body, h("header", { class: "top-bar" }, brand(), links), container);
 
   const intact = await loaded;

@@ -5,7 +5,7 @@ import { fill, h } from "../lib/dom.js";
 import { counted, formatTime, quoted } from "../lib/format.js";
 import { depth } from "../lib/json.js";
 import { describeScope } from "../lib/scopes.js";
-import { FieldError, button, field, input, numberIn, numberInput, select } from "../ui/controls.js";
+import { button, FieldError, field, input, numberIn, numberInput, select } from "../ui/controls.js";
 import { confirmDialog, formDialog } from "../ui/dialog.js";
 import { toast } from "../ui/toast.js";
 import { jsonBlock, jsonEditor, jsonIn } from "../ui/values.js";
@@ -83,7 +83,7 @@ export function editKey(scope, key, onDone) {
     const goOn = button(current.found ? "Replace It With Mine" : "Create It Again", () => {
       seen = current;
       fill(theirs);
-      editor.form.requestSubmit();
+      editor.form?.requestSubmit();
     });
     fill(theirs, current.found && [h("h3", null, "Its value now"), jsonBlock(current.value)], goOn);
     const what = current.found ? "Someone else changed this key" : "This key was deleted or expired";

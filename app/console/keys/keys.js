@@ -4,15 +4,15 @@ import { href, setParams } from "../lib/address.js";
 import { PAGE_INFO, request } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { counted, formatEnum } from "../lib/format.js";
-import { SCOPE_IDS, isComplete } from "../lib/scopes.js";
+import { isComplete, SCOPE_IDS } from "../lib/scopes.js";
 import { can, viewer } from "../lib/viewer.js";
+import { scopeIn, scopeList, scopePicker } from "../scopes/scope-picker.js";
 import { actionsColumn, nameCell, timeCell } from "../ui/cells.js";
 import { badge, button, searchBox } from "../ui/controls.js";
 import { emptyState, pageHeader, toolbar } from "../ui/page.js";
-import { scopeIn, scopeList, scopePicker } from "../ui/scope-picker.js";
 import { pagedTable } from "../ui/table.js";
 import { valueCell } from "../ui/values.js";
-import { KEY_FIELDS, clearKeys, deleteKey, editKey, newKey } from "./key-form.js";
+import { clearKeys, deleteKey, editKey, KEY_FIELDS, newKey } from "./key-form.js";
 import { liveKeys } from "./live.js";
 
 const KEYS = `query ($scope: ScopeInput!, $prefix: String, $first: Int!, $after: String) {

@@ -1,8 +1,17 @@
 // What a screen shows is in the fragment, as in #/keys?kind=PROJECT&project=shop, so it can be bookmarked
 // and keys' names stay out of proxies' logs.
 
+// Found from this file's own address, so the pages work under any prefix that a proxy puts in front.
+const SERVER_ROOT = new URL("../../", import.meta.url);
+
+/**
+ * Where this browser reaches one of the server's paths, such as /graphql.
+ * @param {string} path
+ */
+export const serverUrl = (path) => new URL(path.replace(/^\//, ""), SERVER_ROOT).href;
+
 export function currentAddress() {
-  const [, path, query] = /^#?\/?([^?]*)\??(.*)/.exec(location.hash);
+  const [path, query] = location.hash.replace(/^#\/?/, "").split(/\?(.*)/);
   return { path, params: Object.fromEntries(new URLSearchParams(query)) };
 }
 
@@ -15,7 +24,11 @@ export function go(path, params) {
   location.hash = href(path, params);
 }
 
-/** Change parameters without drawing the screen again. */
+/**
+ * Change parameters without drawing the screen again.
+ * @param {object} changes
+ * @param {object | null} state
+ */
 export function setParams(changes, state = null) {
   const { path, params } = currentAddress();
   history.replaceState(state, "", href(path, { ...params, ...changes }));

@@ -1,15 +1,17 @@
 // Calls to the public API over HTTP.
 
+import { serverUrl } from "./address.js";
 import { JsonNumber, parse, stringify } from "./json.js";
 import { currentToken, signOut } from "./token.js";
 
-export const ENDPOINT = "/graphql";
+export const ENDPOINT = serverUrl("/graphql");
 export const PAGE_INFO = "pageInfo { hasNextPage endCursor }";
 
 // The fields that hold users' JSON, which stays as `parse` read it.
 const JSON_FIELDS = new Set(["value", "valueSchema"]);
 
 export class ApiError extends Error {
+  /** @param {{ message: string, extensions?: Record<string, any> }} error */
   constructor({ message, extensions }) {
     super(message);
     this.extensions = extensions ?? {};
@@ -104,7 +106,7 @@ export async function upload(query, variables, file, onProgress) {
 
 export async function download(path, fileName) {
   const token = currentToken();
-  const response = await send(path, token);
+  const response = await send(serverUrl(path), token);
   if (!response.ok) return readData(response.status, await response.text(), token);
   const href = URL.createObjectURL(await response.blob());
   Object.assign(document.createElement("a"), { href, download: fileName }).click();

@@ -7,19 +7,27 @@ export class JsonNumber {
   }
 }
 
+export class JsonError extends SyntaxError {
+  /** @param {string} message @param {number} position */
+  constructor(message, position) {
+    super(message);
+    this.position = position;
+  }
+}
+
 const SPACE = /[ \t\r\n]*/y;
 const NUMBER = /-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][+-]?\d+)?/y;
 const STRING = /"[^"\\\n]*(?:\\.[^"\\\n]*)*"/y;
 const WORD = /true|false|null/y;
 
-/** Throws a SyntaxError that names the line and column, and carries the `position`. */
+/** Throws a JsonError that names the line and column. */
 export function parse(text) {
   let position = 0;
 
   function fail(cause, at = position) {
     const lines = text.slice(0, at).split("\n");
     const message = `Not valid JSON at line ${lines.length}, column ${lines.at(-1).length + 1}: ${cause}.`;
-    throw Object.assign(new SyntaxError(message), { position: at });
+    throw new JsonError(message, at);
   }
 
   function take(pattern) {

@@ -2,6 +2,9 @@
 
 import { formatEnum } from "./format.js";
 
+/** @typedef {{ kind: string, project?: string, workflow?: string, run?: string }} Scope */
+
+/** @type {Record<string, string[]>} */
 export const SCOPE_IDS = {
   ACCOUNT: [],
   PROJECT: ["project"],
@@ -11,7 +14,10 @@ export const SCOPE_IDS = {
 
 export const ID_LABELS = { project: "Project", workflow: "Workflow", run: "Run" };
 
-/** A ScopeInput of this kind, with the ids it needs taken from `ids`. */
+/**
+ * A scope of this kind, with the ids it needs taken from `ids`.
+ * @returns {Scope}
+ */
 export const scopeOf = (kind, ids) => ({
   kind,
   ...Object.fromEntries(SCOPE_IDS[kind].map((id) => [id, ids[id]])),

@@ -1,13 +1,13 @@
 // One subscription over graphql-transport-ws. Event streams would use up a browser's six connections a host.
 
-import { ApiError, ENDPOINT, bearer, plain, unreachable } from "./api.js";
+import { ApiError, bearer, ENDPOINT, plain, unreachable } from "./api.js";
 import { parse, stringify } from "./json.js";
 import { currentToken } from "./token.js";
 
 /** Calls `onResult` with each result as `parse` reads it. Settles when the subscription ends or is aborted. */
 export function subscribe(operation, onResult, signal) {
   if (signal.aborted) return Promise.resolve();
-  const socket = new WebSocket(location.origin.replace("http", "ws") + ENDPOINT, "graphql-transport-ws");
+  const socket = new WebSocket(ENDPOINT.replace("http", "ws"), "graphql-transport-ws");
   const send = (message) => socket.send(stringify(message));
   const listening = new AbortController();
 
@@ -19,7 +19,7 @@ export function subscribe(operation, onResult, signal) {
       error: (errors) => reject(new ApiError(plain(errors)[0])),
       complete: resolve,
     };
-    signal.addEventListener("abort", () => resolve(), { signal: listening.signal });
+    signal.addEventListener("abort", resolve, { signal: listening.signal });
     socket.onopen = () =>
       send({ type: "connection_init", payload: { Authorization: bearer(currentToken()) } });
     socket.onclose = ({ reason }) => reject(reason ? new ApiError({ message: reason }) : unreachable());

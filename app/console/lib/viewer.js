@@ -7,7 +7,17 @@ const VIEWER = `{
   viewer { operator permissions scopeKinds pin { kind project workflow run } workspace { name } }
 }`;
 
-export let viewer = null;
+/**
+ * @typedef {object} Viewer
+ * @property {boolean} operator
+ * @property {string[]} permissions
+ * @property {string[]} scopeKinds
+ * @property {import("./scopes.js").Scope | null} pin
+ * @property {{ name: string }} workspace
+ */
+
+/** @type {Viewer} Set before any screen is drawn. */
+export let viewer;
 
 export const can = (permission) => viewer.permissions.includes(permission);
 

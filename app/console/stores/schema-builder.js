@@ -4,7 +4,7 @@ import { fill, h } from "../lib/dom.js";
 import { pretty } from "../lib/json.js";
 import { button, checkbox, field, iconButton, input, notice, select } from "../ui/controls.js";
 import { jsonEditor, jsonIn } from "../ui/values.js";
-import { CUSTOM, TYPES, fitsRows, otherKeywords, toRows, withRows } from "./schema-rows.js";
+import { CUSTOM, fitsRows, otherKeywords, TYPES, toRows, withRows } from "./schema-rows.js";
 
 const BLANK_ROW = { name: "", type: "string", required: false };
 
@@ -12,7 +12,7 @@ export function schemaBuilder(initial) {
   let schema = initial;
   const readers = new WeakMap();
   const list = h("div", { class: "properties" });
-  const add = button("Add Property", () => addRow(BLANK_ROW).querySelector("input").focus(), {
+  const add = button("Add Property", () => addRow(BLANK_ROW).querySelector("input")?.focus(), {
     icon: "plus",
   });
   const rowsPane = h("div", { class: "rows-pane" }, list, add);
@@ -44,7 +44,7 @@ export function schemaBuilder(initial) {
       ...row,
       name: name.value,
       type: type.value,
-      required: required.control.checked,
+      required: required.box.checked,
     }));
     return list.appendChild(element);
   }
@@ -75,8 +75,10 @@ export function schemaBuilder(initial) {
   }
 
   function reveal(pane) {
-    rawTab.ariaPressed = rowsPane.hidden = pane !== rowsPane;
-    rowsTab.ariaPressed = rawPane.hidden = pane !== rawPane;
+    rowsPane.hidden = pane !== rowsPane;
+    rawPane.hidden = pane !== rawPane;
+    rowsTab.ariaPressed = String(pane === rowsPane);
+    rawTab.ariaPressed = String(pane === rawPane);
   }
 
   function switchTo(show) {

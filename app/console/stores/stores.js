@@ -9,7 +9,7 @@ import { actionsColumn, countColumn, timeCell } from "../ui/cells.js";
 import { button } from "../ui/controls.js";
 import { emptyState, pageHeader } from "../ui/page.js";
 import { pagedTable } from "../ui/table.js";
-import { STORE_FIELDS, clearStore, deleteStore, downloadStore } from "./store-actions.js";
+import { clearStore, deleteStore, downloadStore, STORE_FIELDS } from "./store-actions.js";
 import { editStore, newStore } from "./store-form.js";
 
 const STORES = `query ($first: Int!, $after: String) {

@@ -15,7 +15,7 @@ function valueTicks(values) {
   const size = Math.max(Math.abs(low), Math.abs(high));
   const span = high / 4 - low / 4 > size * 1e-12 ? high / 4 - low / 4 : size / 4 || 1;
   const unit = 10 ** Math.floor(Math.log10(span));
-  const step = unit * [1, 2, 5, 10].find((factor) => factor * unit >= span);
+  const step = unit * ([1, 2, 5].find((factor) => factor * unit >= span) ?? 10);
   const first = Math.floor(low / step);
   const steps = Math.max(Math.ceil(high / step) - first, 1);
   return Array.from({ length: steps + 1 }, (_, index) => (first + index) * step);

@@ -3,7 +3,13 @@
 import { fill, h, uniqueId } from "../lib/dom.js";
 import { icon } from "./icons.js";
 
-/** `kind` is any of primary, danger and quiet. */
+/** @import { Content } from "../lib/dom.js" */
+
+/**
+ * @param {Content} label
+ * @param {((event: MouseEvent) => unknown) | null} onclick
+ * @param {{ kind?: string, icon?: string, [attribute: string]: any }} options `kind`: primary, danger or quiet.
+ */
 export const button = (label, onclick, { kind = "", icon: name, ...attributes } = {}) =>
   h("button", { type: "button", class: `button ${kind}`, onclick, ...attributes }, name && icon(name), label);
 
@@ -28,8 +34,11 @@ export const select = (options, chosen, attributes) =>
     ),
   );
 
-export const checkbox = (label, attributes) =>
-  h("label", { class: "checkbox" }, h("input", { type: "checkbox", ...attributes }), label);
+/** A labelled box. Its input is `box`. */
+export function checkbox(label, attributes) {
+  const box = h("input", { type: "checkbox", ...attributes });
+  return Object.assign(h("label", { class: "checkbox" }, box, label), { box });
+}
 
 export function searchBox(label, value, onSearch) {
   const control = input({ type: "search", value, placeholder: label, "aria-label": label });
@@ -37,7 +46,9 @@ export function searchBox(label, value, onSearch) {
   let timer;
 
   function search() {
-    if (control.isConnected && control.value !== searched) onSearch((searched = control.value));
+    if (!control.isConnected || control.value === searched) return;
+    searched = control.value;
+    onSearch(searched);
   }
 
   control.addEventListener("input", () => {
@@ -50,7 +61,8 @@ export function searchBox(label, value, onSearch) {
 }
 
 export function field(label, control, hint) {
-  const id = (control.id = uniqueId());
+  const id = uniqueId();
+  control.id = id;
   control.setAttribute("aria-describedby", `${id}-error ${id}-hint`);
   control.addEventListener("input", () => setFieldError(control, null));
   return h(

@@ -23,7 +23,14 @@ function dismiss(event) {
   if (!isBusy(dialog)) dialog.close();
 }
 
-/** A form in a dialog, which closes once `action` succeeds. See `actionForm`. */
+/** @import { Content } from "../lib/dom.js" */
+/** @import { FormOptions } from "./form.js" */
+/** @typedef {FormOptions & { title: string, submit: string, kind?: string, wide?: boolean }} FormDialogOptions */
+
+/**
+ * A form in a dialog, which closes once `action` succeeds.
+ * @param {FormDialogOptions} options
+ */
 export function formDialog({ title, submit, kind = "primary", wide, action, ...rest }) {
   const footer = h("footer", null, button("Cancel", dismiss), button(submit, null, { kind, type: "submit" }));
   const form = actionForm({ ...rest, footer, action: () => action().then(() => dialog.close()) });
@@ -31,8 +38,10 @@ export function formDialog({ title, submit, kind = "primary", wide, action, ...r
   return dialog;
 }
 
+/** @param {FormDialogOptions} options */
 export const confirmDialog = (options) => formDialog({ kind: "danger", ...options });
 
+/** @param {{ title: string, body: Content, actions?: Content, wide?: boolean }} options */
 export function infoDialog({ title, body, actions, wide }) {
   const footer = h("footer", null, actions, button("Done", dismiss, { kind: "primary" }));
   return open(
@@ -49,7 +58,7 @@ export function closeDialogs() {
 /** Copies the text of `source`, or selects it where the clipboard is closed to pages, as on plain HTTP. */
 export function copyButton(source) {
   const copy = button("Copy", async () => {
-    getSelection().selectAllChildren(source);
+    getSelection()?.selectAllChildren(source);
     try {
       await navigator.clipboard.writeText(source.textContent);
       copy.textContent = "Copied";

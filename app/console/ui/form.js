@@ -1,9 +1,13 @@
 import { fill, h } from "../lib/dom.js";
 import { notice, setFieldError } from "./controls.js";
 
+/** @import { Content } from "../lib/dom.js" */
+/** @typedef {{ body: Content, action: () => Promise<unknown>, blame?: Record<string, HTMLElement> }} FormOptions */
+
 /**
  * A form that runs `action` once at a time, and shows its failure in place: under the control that
  * `blame` gives for the error's code, or else between `body` and `footer`.
+ * @param {FormOptions & { footer: Content }} options
  */
 export function actionForm({ body, footer, action, blame = {} }) {
   const failure = h("div", { class: "form-failure" });

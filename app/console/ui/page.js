@@ -4,7 +4,12 @@ import { h } from "../lib/dom.js";
 import { button } from "./controls.js";
 import { icon } from "./icons.js";
 
-/** `parent` is the `{ label, href }` of the screen above this one. */
+/** @import { Content } from "../lib/dom.js" */
+
+/**
+ * `parent` is the screen above this one.
+ * @param {{ title: string, description?: Content, parent?: { label: string, href: string }, actions?: Content }} parts
+ */
 export function pageHeader({ title, description, parent, actions }) {
   return h(
     "header",

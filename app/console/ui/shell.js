@@ -1,6 +1,6 @@
 // The navigation around every screen.
 
-import { href } from "../lib/address.js";
+import { href, serverUrl } from "../lib/address.js";
 import { h } from "../lib/dom.js";
 import { signOut } from "../lib/token.js";
 import { viewer } from "../lib/viewer.js";
@@ -18,7 +18,7 @@ export function sidebar(sections) {
       "nav",
       { "aria-label": "Main" },
       sections.map((section) => link(href(section.path), section.icon, section.title)),
-      link("/graphql", "code", "GraphiQL"),
+      link(serverUrl("/graphql"), "code", "GraphiQL"),
     ),
     h(
       "div",
@@ -36,6 +36,6 @@ export function sidebar(sections) {
 
 export function markCurrent(path) {
   for (const link of document.querySelectorAll(".sidebar nav a")) {
-    link.ariaCurrent = link.hash === href(path) ? "page" : null;
+    link.ariaCurrent = link.getAttribute("href") === href(path) ? "page" : null;
   }
 }

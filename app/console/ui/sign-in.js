@@ -1,5 +1,6 @@
 // The way in, shared by the console and GraphiQL.
 
+import { serverUrl } from "../lib/address.js";
 import { fill, h } from "../lib/dom.js";
 import { currentToken, takeLinkToken } from "../lib/token.js";
 import { signIn } from "../lib/viewer.js";
@@ -8,7 +9,7 @@ import { actionForm } from "./form.js";
 import { errorState } from "./page.js";
 
 export const brand = () =>
-  h("span", { class: "brand" }, h("img", { src: "/console/logo.svg", alt: "" }), "Stepstore");
+  h("span", { class: "brand" }, h("img", { src: serverUrl("/console/logo.svg"), alt: "" }), "Stepstore");
 
 export const panel = (...content) =>
   h("main", { class: "panel" }, brand(), h("div", { class: "card" }, content));
@@ -51,7 +52,7 @@ export function requireSignIn(onSignedIn, onSignedOut) {
     onSignedIn();
   }
 
-  addEventListener("signedout", (event) => ask(event.detail));
+  addEventListener("signedout", (event) => ask(/** @type {CustomEvent} */ (event).detail));
   // Going back can restore a page from before signing out.
   addEventListener("pageshow", (event) => event.persisted && location.reload());
   addEventListener("hashchange", () => {

@@ -8,9 +8,18 @@ import { errorState, loadingState } from "./page.js";
 
 const PAGE_SIZE = 50;
 
+/** @import { Content } from "../lib/dom.js" */
+/** @typedef {{ nodes: any[], pageInfo: { hasNextPage: boolean, endCursor: string }, [more: string]: any }} Page */
+/** @typedef {{ title: string, cell: (node: any) => Content, class?: string, header?: Element }} Column */
+
 /**
- * `load({ first, after })` resolves to a page of the API. A column is `{ title, cell(node) }`, and may have
- * a `class` and its own `header`. `empty()` stands in for no rows; `summary(page)` goes beside the pager.
+ * @param {object} options
+ * @param {string} options.label
+ * @param {(Column | false)[]} options.columns
+ * @param {(paging: { first: number, after?: string }) => Promise<Page>} options.load
+ * @param {() => Content} [options.empty] Stands in for no rows.
+ * @param {(page: Page) => Content} [options.summary] Goes beside the pager.
+ * @param {AbortSignal} options.signal
  */
 export function pagedTable({ label, columns, load, empty, summary, signal }) {
   const shown = columns.filter(Boolean);
@@ -36,6 +45,7 @@ export function pagedTable({ label, columns, load, empty, summary, signal }) {
   const cursor = () => currentAddress().params.after;
   // Cursors only lead forward, so the way back is kept with the history entry.
   const earlier = () => history.state?.earlier ?? [];
+  /** @type {Page | null} */
   let page = null;
   let latestCall = 0;
 
@@ -65,12 +75,12 @@ export function pagedTable({ label, columns, load, empty, summary, signal }) {
     if (!loaded.nodes.length && cursor()) return turnTo(earlier().at(-1), earlier().slice(0, -1));
     rows.show(loaded.nodes, { markChanges: page !== null });
     page = loaded;
-    if (!page.nodes.length) return fill(element, empty());
+    if (!loaded.nodes.length) return fill(element, empty?.());
     if (!element.contains(table)) fill(element, warning, scroller, footer);
     fill(warning);
-    fill(total, summary?.(page));
+    fill(total, summary?.(loaded));
     previous.disabled = !cursor();
-    next.disabled = !page.pageInfo.hasNextPage;
+    next.disabled = !loaded.pageInfo.hasNextPage;
     pager.hidden = previous.disabled && next.disabled;
     footer.hidden = pager.hidden && !total.textContent;
   }
@@ -97,7 +107,7 @@ class Rows {
   }
 
   show(nodes, { markChanges }) {
-    const focused = this.#buttons().indexOf(document.activeElement);
+    const focused = this.#buttons().findIndex((button) => button.matches(":focus"));
     const known = this.#byContent;
     this.#byContent = new Map(
       nodes.map((node) => {
@@ -116,7 +126,7 @@ class Rows {
   }
 
   #buttons() {
-    return [...this.body.querySelectorAll("button, a")];
+    return /** @type {HTMLElement[]} */ ([...this.body.querySelectorAll("button, a")]);
   }
 
   #draw(node, changed) {

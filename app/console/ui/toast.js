@@ -9,15 +9,16 @@ export function toast(message, tone = "") {
 }
 
 /** A click handler that shows its button as busy while `action` runs, and a failure as a toast. */
-export const whileBusy = (action) =>
-  async function () {
-    if (this.ariaBusy) return;
-    this.ariaBusy = "true";
+export const whileBusy =
+  (action) =>
+  async ({ currentTarget: button }) => {
+    if (button.ariaBusy) return;
+    button.ariaBusy = "true";
     try {
       await action();
     } catch (error) {
       toast(error.message, "danger");
     } finally {
-      this.ariaBusy = null;
+      button.ariaBusy = null;
     }
   };

@@ -1,7 +1,7 @@
 // Showing and editing JSON values.
 
 import { h } from "../lib/dom.js";
-import { parse, pretty, stringify } from "../lib/json.js";
+import { JsonError, parse, pretty, stringify } from "../lib/json.js";
 import { FieldError } from "./controls.js";
 import { copyButton, infoDialog } from "./dialog.js";
 
@@ -50,8 +50,7 @@ export function jsonIn(editor) {
   try {
     return parse(editor.value);
   } catch (error) {
-    if (!(error instanceof SyntaxError))
-      throw new FieldError(editor, "This is nested too deeply. Flatten it.");
+    if (!(error instanceof JsonError)) throw new FieldError(editor, "This is nested too deeply. Flatten it.");
     editor.setSelectionRange(error.position, error.position);
     throw new FieldError(editor, error.message);
   }

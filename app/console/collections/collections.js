@@ -7,13 +7,13 @@ import { formatCount } from "../lib/format.js";
 import { isComplete } from "../lib/scopes.js";
 import { repeat } from "../lib/timing.js";
 import { can } from "../lib/viewer.js";
+import { scopeIn, scopeList, scopePicker } from "../scopes/scope-picker.js";
 import { actionsColumn, countColumn, nameCell } from "../ui/cells.js";
 import { badge } from "../ui/controls.js";
 import { emptyState, pageHeader } from "../ui/page.js";
-import { scopeIn, scopeList, scopePicker } from "../ui/scope-picker.js";
 import { pagedTable } from "../ui/table.js";
+import { COUNTS, deleteQueue, REFRESH_MILLISECONDS, redrive } from "./collection-actions.js";
 import { itemsScreen } from "./items.js";
-import { COUNTS, REFRESH_MILLISECONDS, deleteQueue, redrive } from "./queue-actions.js";
 
 const QUEUES = `query ($scope: ScopeInput!, $first: Int!, $after: String) {
   collections(scope: $scope, first: $first, after: $after) { nodes { name ${COUNTS} } ${PAGE_INFO} }

@@ -12,7 +12,7 @@ import { button, segments } from "../ui/controls.js";
 import { emptyState, pageHeader, stats, toolbar } from "../ui/page.js";
 import { pagedTable } from "../ui/table.js";
 import { valueCell } from "../ui/values.js";
-import { COUNTS, REFRESH_MILLISECONDS, deleteItem, deleteQueue, redrive } from "./queue-actions.js";
+import { COUNTS, deleteItem, deleteQueue, REFRESH_MILLISECONDS, redrive } from "./collection-actions.js";
 
 const ITEMS = `query ($scope: ScopeInput!, $queue: String!, $dead: Boolean!, $first: Int!, $after: String) {
   collection(scope: $scope, collection: $queue) {

@@ -3,11 +3,11 @@
 import { request } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
 import { formatTime, quoted } from "../lib/format.js";
+import { typeOf } from "../stores/schema-rows.js";
 import { field, input, notice } from "../ui/controls.js";
 import { confirmDialog, formDialog } from "../ui/dialog.js";
 import { toast } from "../ui/toast.js";
 import { jsonBlock, jsonEditor, jsonIn } from "../ui/values.js";
-import { typeOf } from "./schema-rows.js";
 
 const WORKFLOW_KEY_CHARACTERS = 256;
 

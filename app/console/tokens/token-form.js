@@ -5,9 +5,9 @@ import { h } from "../lib/dom.js";
 import { formatEnum, quoted } from "../lib/format.js";
 import { ID_LABELS, SCOPE_IDS, scopeOf } from "../lib/scopes.js";
 import { can } from "../lib/viewer.js";
+import { allowedKinds } from "../scopes/scope-picker.js";
 import { checkbox, field, input, notice, numberIn, numberInput, select } from "../ui/controls.js";
 import { copyButton, formDialog, infoDialog } from "../ui/dialog.js";
-import { allowedKinds } from "../ui/scope-picker.js";
 import { PERMISSIONS, ROLES, roleOf } from "./roles.js";
 
 const CREATE = `mutation ($input: TokenInput!, $workspace: String) {
@@ -19,11 +19,13 @@ const labelled = (names) => Object.fromEntries(names.map((name) => [name, format
 
 function checkboxes(legend, labels) {
   const boxes = Object.entries(labels).map(([value, label]) => checkbox(label, { value, checked: true }));
-  const controls = boxes.map((box) => box.control);
+  const controls = boxes.map(({ box }) => box);
   return {
     element: h("fieldset", null, h("legend", null, legend), h("div", { class: "choices" }, boxes)),
     read: () => controls.filter((control) => control.checked).map((control) => control.value),
-    tick: (values) => controls.forEach((control) => (control.checked = values.includes(control.value))),
+    tick(values) {
+      for (const control of controls) control.checked = values.includes(control.value);
+    },
   };
 }
 

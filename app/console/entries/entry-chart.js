@@ -4,10 +4,10 @@ import { currentAddress, setParams } from "../lib/address.js";
 import { PAGE_INFO, request } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
 import { JsonNumber } from "../lib/json.js";
+import { countedEntries } from "../stores/store-actions.js";
 import { lineChart } from "../ui/chart.js";
 import { select } from "../ui/controls.js";
 import { errorState, stats, toolbar } from "../ui/page.js";
-import { countedEntries } from "./store-actions.js";
 
 const SERIES = `query ($store: String!, $key: String!) {
   entries(store: $store, key: $key, first: 500) { nodes { value createdAt } ${PAGE_INFO} }

@@ -6,7 +6,7 @@ import { h } from "../lib/dom.js";
 import { formatCount, quoted } from "../lib/format.js";
 import { viewer } from "../lib/viewer.js";
 import { actionsColumn, countColumn } from "../ui/cells.js";
-import { FieldError, button, field, input, numberIn, numberInput } from "../ui/controls.js";
+import { button, FieldError, field, input, numberIn, numberInput } from "../ui/controls.js";
 import { confirmDialog, formDialog } from "../ui/dialog.js";
 import { pageHeader } from "../ui/page.js";
 import { pagedTable } from "../ui/table.js";

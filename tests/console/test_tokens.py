@@ -4,13 +4,6 @@ from app.domain.access import ROLES
 from tests.console.console import MARKUP, Console
 
 
-def create_token(console):
-    console.press("Create Token")
-    secret = console.dialog.locator(".secret").inner_text()
-    console.submit("Done")
-    return secret
-
-
 def test_a_token_is_issued_shown_once_and_revoked(console, page, server):
     console.open("tokens")
     console.press("New Token")
@@ -19,7 +12,7 @@ def test_a_token_is_issued_shown_once_and_revoked(console, page, server):
     page.get_by_role("textbox", name="Project").fill("shop")
     page.get_by_role("textbox", name="Workflow").fill("orders")
     page.get_by_role("checkbox", name="Account").uncheck()
-    secret = create_token(console)
+    secret = console.create_token()
 
     viewer = server.client(secret).viewer(select="scopeKinds pin { project workflow }")
     assert viewer["pin"] == {"project": "shop", "workflow": "orders"}
@@ -49,32 +42,3 @@ def test_a_token_is_offered_only_what_its_issuer_holds(page, workspace):
     console.open("tokens").press("New Token")
     expect(page.get_by_label("Role").get_by_role("option")).to_have_text(["Viewer", "Custom"])
     expect(page.get_by_role("group", name="Permissions").get_by_role("checkbox")).to_have_count(3)
-
-
-def test_the_operator_manages_a_workspace_and_its_tokens(page, server):
-    console = Console(page).sign_in(server.operator.token).open("workspaces")
-    expect(console.row("default").get_by_role("button")).to_have_text(["Tokens", "Set Limit"])
-    console.press("New Workspace")
-    console.fill({"Name": "acme", "Store limit": "3"})
-    console.submit("Create Workspace")
-    acme = console.row("acme")
-    expect(acme.locator(".number")).to_have_text(["0", "3"])
-    console.press("Set Limit", within=acme)
-    console.fill({"Store limit": ""})
-    console.submit("Save")
-    expect(acme.locator(".number")).to_have_text(["0", "None"])
-
-    console.press("Tokens", within=acme)
-    console.press("New Token")
-    console.fill({"Name": "first"})
-    assert server.client(create_token(console)).viewer()["workspace"]["name"] == "acme"
-    expect(console.cells("Name")).to_have_text(["first"])
-
-    page.go_back()
-    console.press("Delete", within=acme)
-    console.fill({"Type its name to confirm": "acne"})
-    console.press("Delete Workspace")
-    expect(console.dialog).to_contain_text("This is not “acme”")
-    console.fill({"Type its name to confirm": "acme"})
-    console.submit("Delete Workspace")
-    expect(acme).to_have_count(0)

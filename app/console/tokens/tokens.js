@@ -4,7 +4,7 @@ import { href } from "../lib/address.js";
 import { PAGE_INFO, request } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { formatEnum, quoted } from "../lib/format.js";
-import { SCOPE_IDS, describeScope } from "../lib/scopes.js";
+import { describeScope, SCOPE_IDS } from "../lib/scopes.js";
 import { viewer } from "../lib/viewer.js";
 import { actionsColumn, timeCell } from "../ui/cells.js";
 import { badge, button } from "../ui/controls.js";

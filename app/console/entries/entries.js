@@ -4,16 +4,16 @@ import { href, setParams } from "../lib/address.js";
 import { PAGE_INFO, request } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { can } from "../lib/viewer.js";
+import { importDialog } from "../spreadsheets/import.js";
+import { countedEntries, downloadStore, readStore, STORE_FIELDS } from "../stores/store-actions.js";
 import { actionsColumn, dash, nameCell, timeCell } from "../ui/cells.js";
 import { badge, button, iconButton, searchBox, select } from "../ui/controls.js";
 import { card, emptyState, pageHeader, toolbar } from "../ui/page.js";
 import { pagedTable } from "../ui/table.js";
 import { whileBusy } from "../ui/toast.js";
 import { valueCell } from "../ui/values.js";
+import { seriesPanel } from "./entry-chart.js";
 import { deleteEntry, editEntry, newEntry, ownValue } from "./entry-form.js";
-import { importDialog } from "./import.js";
-import { seriesPanel } from "./series.js";
-import { STORE_FIELDS, countedEntries, downloadStore, readStore } from "./store-actions.js";
 
 const ENTRIES = `query ($store: String!, $key: String, $keyPrefix: String, $order: Order!, $first: Int!, $after: String) {
   entries(store: $store, key: $key, keyPrefix: $keyPrefix, order: $order, first: $first, after: $after) {

@@ -34,6 +34,7 @@ export function importDialog(store, onDone) {
   const picker = h("input", { type: "file", accept: ".xlsx", onchange: check });
   const report = h("div", { class: "report", "aria-live": "polite" });
   // A copy, so that what is imported is what was checked, even if the file is saved again meanwhile.
+  /** @type {File | null} */
   let checked = null;
 
   async function send(file, dryRun) {
@@ -56,7 +57,7 @@ export function importDialog(store, onDone) {
   }
 
   async function check() {
-    const [file] = picker.files;
+    const file = picker.files?.[0];
     submit.disabled = true;
     if (!file) return fill(report);
     try {
@@ -87,6 +88,6 @@ export function importDialog(store, onDone) {
       onDone();
     },
   });
-  const submit = dialog.querySelector("[type=submit]");
+  const submit = /** @type {HTMLButtonElement} */ (dialog.querySelector("[type=submit]"));
   submit.disabled = true;
 }

@@ -6,10 +6,10 @@ import { h } from "../lib/dom.js";
 import { formatEnum } from "../lib/format.js";
 import { ID_LABELS, SCOPE_IDS, scopeOf } from "../lib/scopes.js";
 import { viewer } from "../lib/viewer.js";
-import { countColumn, nameCell } from "./cells.js";
-import { button, input, segments } from "./controls.js";
-import { emptyState } from "./page.js";
-import { pagedTable } from "./table.js";
+import { countColumn, nameCell } from "../ui/cells.js";
+import { button, input, segments } from "../ui/controls.js";
+import { emptyState } from "../ui/page.js";
+import { pagedTable } from "../ui/table.js";
 
 const SCOPES = `query ($kind: ScopeKind, $project: ID, $workflow: ID, $first: Int!, $after: String) {
   scopes(kind: $kind, project: $project, workflow: $workflow, first: $first, after: $after) {
@@ -62,6 +62,7 @@ export function scopePicker(path, scope) {
 }
 
 /** The scopes in use that fit the ids given so far. */
+/** @param {string} path @param {import("../lib/scopes.js").Scope} scope @param {AbortSignal} signal */
 export function scopeList(path, { kind, project, workflow }, signal) {
   const ids = SCOPE_IDS[kind];
   const idColumn = (id) => ({

@@ -1,0 +1,32 @@
+from playwright.sync_api import expect
+
+from tests.console.console import Console
+
+
+def test_the_operator_manages_a_workspace_and_its_tokens(page, server):
+    console = Console(page).sign_in(server.operator.token).open("workspaces")
+    expect(console.row("default").get_by_role("button")).to_have_text(["Tokens", "Set Limit"])
+    console.press("New Workspace")
+    console.fill({"Name": "acme", "Store limit": "3"})
+    console.submit("Create Workspace")
+    acme = console.row("acme")
+    expect(acme.locator(".number")).to_have_text(["0", "3"])
+    console.press("Set Limit", within=acme)
+    console.fill({"Store limit": ""})
+    console.submit("Save")
+    expect(acme.locator(".number")).to_have_text(["0", "None"])
+
+    console.press("Tokens", within=acme)
+    console.press("New Token")
+    console.fill({"Name": "first"})
+    assert server.client(console.create_token()).viewer()["workspace"]["name"] == "acme"
+    expect(console.cells("Name")).to_have_text(["first"])
+
+    page.go_back()
+    console.press("Delete", within=acme)
+    console.fill({"Type its name to confirm": "acne"})
+    console.press("Delete Workspace")
+    expect(console.dialog).to_contain_text("This is not “acme”")
+    console.fill({"Type its name to confirm": "acme"})
+    console.submit("Delete Workspace")
+    expect(acme).to_have_count(0)
