@@ -1,14 +1,12 @@
 """Import and export. Workbooks are parsed and written in worker processes, away from other requests."""
 
 import tempfile
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator
 from contextlib import aclosing, asynccontextmanager
 from pathlib import Path
-from typing import TypeVar
 
 import msgspec
-from anyio import BrokenWorkerProcess, CapacityLimiter, to_process, to_thread
-from anyio.lowlevel import RunVar
+from anyio import to_thread
 
 from app.db.batch import Address
 from app.db.pace import Pace
@@ -19,18 +17,16 @@ from app.domain.access import Permission
 from app.domain.entries import BY_HAND, Origin
 from app.domain.errors import Code, Refusal
 from app.domain.stores import Store
+from app.runtime import workers
 from app.runtime.node import Call
 from app.services import entries, stores
 from app.spreadsheets.reader import ImportLimits, Parsed, read_workbook
 from app.spreadsheets.table import at_row
 from app.spreadsheets.writer import write_workbook
 
-Result = TypeVar("Result")
-
 # Imports and exports wait in separate lines. More at once would only take memory and read connections.
-_AT_ONCE = 2
-_imports: RunVar[CapacityLimiter] = RunVar("imports")
-_exports: RunVar[CapacityLimiter] = RunVar("exports")
+_import_slots = workers.Slots(2)
+_export_slots = workers.Slots(2)
 
 
 class ImportResult(msgspec.Struct):
@@ -62,8 +58,8 @@ async def import_entries(call: Call, reference: str, file: Path, dry_run: bool) 
         if call.on_wait:
             call.on_wait()  # so that a client that gives up stops the worker
         if (parsed := parsed_by_schema.get(store.value_schema)) is None:
-            async with _turn(_imports):
-                parsed = await _in_worker(read_workbook, str(file), store.value_schema, limits)
+            async with _import_slots():
+                parsed = await workers.run(read_workbook, str(file), store.value_schema, limits)
             parsed_by_schema[store.value_schema] = parsed
         await call.node.authenticator.confirm(call.access)
         needs = await _needs(store, parsed)
@@ -112,9 +108,9 @@ async def exported(call: Call, reference: str) -> AsyncIterator[tuple[Store, Pat
     await stores.existing(call, reference, Permission.STORE_READ)  # a refusal need not wait its turn
     with tempfile.TemporaryDirectory(prefix="stepstore-export-") as folder:
         spool, workbook = Path(folder, "entries.jsonl"), Path(folder, "entries.xlsx")
-        async with _turn(_exports):
+        async with _export_slots():
             store = await _spool(call, reference, spool)
-            await _in_worker(write_workbook, str(spool), str(workbook))
+            await workers.run(write_workbook, str(spool), str(workbook))
         await to_thread.run_sync(spool.unlink)
         yield store, workbook
 
@@ -128,17 +124,3 @@ async def _spool(call: Call, reference: str, spool: Path) -> Store:
                 async for entry in found:
                     lines.write(values.encode((entry.key, entry.entry_id, entry.value, entry.updated_at)) + b"\n")
     return store
-
-
-def _turn(line: RunVar[CapacityLimiter]) -> CapacityLimiter:
-    if (limiter := line.get(None)) is None:
-        line.set(limiter := CapacityLimiter(_AT_ONCE))
-    return limiter
-
-
-async def _in_worker(work: Callable[..., Result], *arguments: object) -> Result:
-    try:
-        # The caller has its turn already, and must not queue again behind the other line.
-        return await to_process.run_sync(work, *arguments, cancellable=True, limiter=CapacityLimiter(1))
-    except BrokenWorkerProcess:
-        raise Refusal(Code.UNAVAILABLE, "The process that handles workbooks stopped. Nothing changed; retry.") from None

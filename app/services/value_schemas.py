@@ -6,13 +6,10 @@ from collections.abc import Callable
 from typing import Any
 from weakref import WeakValueDictionary
 
-from anyio import BrokenWorkerProcess, CapacityLimiter, to_process
-from anyio.lowlevel import RunVar
-
 from app.domain import limits, values
-from app.domain.errors import Code, Refusal
 from app.domain.json_schema.deadline import OutOfTime
 from app.domain.value_schemas import check_rules, check_rules_within, compile_schema, schema_to_text
+from app.runtime import workers
 
 _INLINE_SECONDS = 0.002
 # A first use, or a pause of the whole process, can spoil a try. Another is far cheaper than a worker.
@@ -20,9 +17,8 @@ _INLINE_TRIES = 3
 # Some steps cannot be interrupted, and take time in proportion to these sizes.
 _INLINE_VALUE_BYTES = 8 * limits.KIB
 _INLINE_SCHEMA_CHARACTERS = 16 * limits.KIB
-_WORKERS = 2
 
-_workers: RunVar[CapacityLimiter] = RunVar("validation_workers")
+_slots = workers.Slots(2)
 _turns: WeakValueDictionary[tuple[asyncio.AbstractEventLoop, str], asyncio.Lock] = WeakValueDictionary()
 
 
@@ -54,13 +50,8 @@ async def _done_inline(check: Callable[[float, Any], None], subject: Any) -> boo
 
 async def _in_worker(queue: str, check: Callable[..., None], *arguments: object) -> None:
     """Checks in one `queue` take turns, so that a slow schema never occupies every worker."""
-    if (workers := _workers.get(None)) is None:
-        _workers.set(workers := CapacityLimiter(_WORKERS))
-    async with _turns.setdefault((asyncio.get_running_loop(), queue), asyncio.Lock()):
-        try:
-            await to_process.run_sync(_run_or_die, check, *arguments, cancellable=True, limiter=workers)
-        except BrokenWorkerProcess:
-            raise Refusal(Code.UNAVAILABLE, "The process that checks schemas stopped. Try again.") from None
+    async with _turns.setdefault((asyncio.get_running_loop(), queue), asyncio.Lock()), _slots():
+        await workers.run(_run_or_die, check, *arguments)
 
 
 def _run_or_die(check: Callable[..., None], *arguments: object) -> None:

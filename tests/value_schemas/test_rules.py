@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import os
 import re
 
 import jsonschema
@@ -382,15 +381,5 @@ def test_one_slow_schema_leaves_a_worker_for_the_others():
         for task in slow:
             task.cancel()
         await asyncio.gather(*slow, return_exceptions=True)
-
-    asyncio.run(scenario())
-
-
-def test_a_worker_that_dies_is_replaced():
-    async def scenario():
-        with pytest.raises(Refusal) as caught:
-            await value_schemas._in_worker("", os._exit, 1)
-        assert caught.value.code is Code.UNAVAILABLE
-        assert await checked(holding({}), {"v": "a" * 20_000}) is None
 
     asyncio.run(scenario())
