@@ -154,26 +154,6 @@ def _is_web_address(url: str) -> bool:
     return bool(host) and url.isprintable() and url.lower().startswith(("http://", "https://"))
 
 
-def parse_path(path: str) -> list[str]:
-    """The steps of a JSON Pointer or of a dotted path."""
-    check_text("path", path)
-    if not path.startswith("/"):
-        return path.split(".") if path else []
-    return [step.replace("~1", "/").replace("~0", "~") for step in path[1:].split("/")]
-
-
-def follow_path(value: Any, steps: list[str]) -> Any:
-    """What stands at the path, or None."""
-    for step in steps:
-        if type(value) is dict:
-            value = value.get(step)
-        elif type(value) is list and re.fullmatch(r"0|[1-9][0-9]{0,8}", step) and int(step) < len(value):
-            value = value[int(step)]
-        else:
-            return None
-    return value
-
-
 class Window(Protocol):
     @property
     def last_seconds(self) -> float | None: ...

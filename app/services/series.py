@@ -12,7 +12,7 @@ from app.db.pace import Pace
 from app.db.repositories import entries as repository
 from app.db.repositories.entries import Selection
 from app.db.tables import ENTRIES, STORES
-from app.domain import entries, values
+from app.domain import entries, paths, values
 from app.domain.access import Permission
 from app.domain.budget import Budget
 from app.domain.entries import Entry, Window
@@ -102,7 +102,7 @@ async def aggregate(call: Call, reference: str, key: str, path: str | None, wind
         selection = _select(call, store, key, window)
         if path is None:
             return Aggregate(await repository.count(snapshot, selection))
-        steps, result, total = entries.parse_path(path), Aggregate(), values.Sum()
+        steps, result, total = paths.parse_path(path), Aggregate(), values.Sum()
         async with aclosing(repository.scan(snapshot, selection)) as series:
             async for entry in series:
                 if (number := _number_at(entry, steps, path)) is not None:
@@ -116,7 +116,7 @@ async def aggregate(call: Call, reference: str, key: str, path: str | None, wind
 
 
 def _number_at(entry: Entry, steps: list[str], path: str) -> Any:
-    found = entries.follow_path(values.decode(entry.as_read()), steps)
+    found = paths.follow_path(values.decode(entry.as_read()), steps)
     if found is not None and not values.is_number(found):
         raise Refusal(
             Code.TYPE_MISMATCH,

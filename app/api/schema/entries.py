@@ -9,7 +9,7 @@ from app.api.schema.fields import After, First, IdempotencyKey, Info, Operations
 from app.api.schema.scalars import JSON, DateTime, Long
 from app.api.schema.stores import Origin, StoreRef
 from app.domain import entries as domain
-from app.domain import values
+from app.domain import paths, values
 from app.services import entries, series
 from app.services.series import Order
 
@@ -28,7 +28,7 @@ def _value(root: domain.Entry, path: Annotated[str | None, arg(_PATH)] = None) -
     """The value with `key` and `entryId` added, or the part of it at a path: null if nothing is there."""
     if path is None:
         return Raw(root.as_read())
-    return domain.follow_path(values.decode(root.as_read()), domain.parse_path(path))
+    return paths.follow_path(values.decode(root.as_read()), paths.parse_path(path))
 
 
 @strawberry.type(description="One timestamped value in the series of a key.")

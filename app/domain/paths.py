@@ -1,0 +1,29 @@
+"""Paths to a part of a JSON value."""
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+from app.domain.names import check_text
+
+_LIST_INDEX = re.compile(r"0|[1-9][0-9]{0,8}")
+
+
+def parse_path(path: str) -> list[str]:
+    """The steps of a JSON Pointer or of a dotted path."""
+    check_text("path", path)
+    if not path.startswith("/"):
+        return path.split(".") if path else []
+    return [step.replace("~1", "/").replace("~0", "~") for step in path[1:].split("/")]
+
+
+def follow_path(value: Any, steps: Sequence[str], default: Any = None) -> Any:
+    """What stands at the path, or `default` if nothing does."""
+    for step in steps:
+        if type(value) is dict and step in value:
+            value = value[step]
+        elif type(value) is list and _LIST_INDEX.fullmatch(step) and int(step) < len(value):
+            value = value[int(step)]
+        else:
+            return default
+    return value
