@@ -64,7 +64,8 @@ def serve(
 def _supervise(config: uvicorn.Config) -> None:
     from app.runtime.metrics import SHARED_FOLDER_VARIABLE
 
-    with tempfile.TemporaryDirectory(prefix="stepstore-metrics-") as os.environ[SHARED_FOLDER_VARIABLE]:
+    with tempfile.TemporaryDirectory(prefix="stepstore-metrics-") as folder:
+        os.environ[SHARED_FOLDER_VARIABLE] = folder  # the workers inherit it
         supervisor = Multiprocess(config, [config.bind_socket()])
         supervisor.run()
     # Left to uvicorn this would pass for a clean exit, and no service manager would start the server again.
@@ -78,7 +79,7 @@ def worker() -> "Application":
 
     if shared := os.environ.get(SHARED_FOLDER_VARIABLE):
         _forget_dead_workers(Path(shared))
-    # What is loaded by now stays for good: collections need not look at it again, nor run so often.
+    # What is loaded by now is never freed, so the garbage collector can skip it, and can run less often.
     gc.freeze()
     gc.set_threshold(20_000)
     return create_app()
@@ -103,7 +104,7 @@ def _require_free(host: str, port: int) -> None:
 
 
 def _forget_dead_workers(shared: Path) -> None:
-    """Or the waiters of the worker that this one replaces would be counted for ever."""
+    """Drop the gauges of workers that have died, whose waiters would otherwise be counted for ever."""
     for file in shared.glob("gauge_live*.db"):
         process = int(file.stem.rpartition("_")[2])
         try:
@@ -114,7 +115,7 @@ def _forget_dead_workers(shared: Path) -> None:
 
 
 def _allow_many_sockets() -> None:
-    """Each waiter over HTTP holds one, and many systems start a process with room for 1,024."""
+    """Each call that waits over HTTP holds a socket, and many systems allow a process only 1,024 at first."""
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     with suppress(ValueError):
         resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(hard, _OPEN_FILES)), hard))

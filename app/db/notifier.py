@@ -19,7 +19,7 @@ Listener = Callable[[Change | None], object]
 class Notifier:
     def __init__(self) -> None:
         self._listeners: dict[str, dict[Id, set[Listener]]] = {}
-        self.hears_everything = True
+        self.connected = True
 
     def listen(self, table: Table[Any], prefix: Id, listener: Listener) -> None:
         """Listen to one row, to the rows whose ids differ only in the last part, or with () to the table."""
@@ -38,9 +38,9 @@ class Notifier:
                     for listener in topics.get(prefix, ()):
                         listener(change)
 
-    def set_hearing(self, hears_everything: bool) -> None:
-        """The link to other nodes broke or came back. Either way, everyone must look again."""
-        self.hears_everything = hears_everything
+    def set_connected(self, connected: bool) -> None:
+        """Notifications from other nodes stopped or resumed. Some may be missed, so every listener must read again."""
+        self.connected = connected
         for topics in self._listeners.values():
             for listeners in topics.values():
                 for listener in listeners:

@@ -59,7 +59,7 @@ class Authenticator:
             return None
         access = token.access()
         # Only remember what a revocation is sure to reach: none during the read, and none going unheard.
-        if changes == self._changes and self._database.notifier.hears_everything:
+        if changes == self._changes and self._database.notifier.connected:
             if len(self._digests) >= _REMEMBERED_TOKENS:
                 self._forget(None)
             self._by_digest[digest] = access

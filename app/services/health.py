@@ -6,7 +6,7 @@ from app.runtime.node import Node
 
 async def is_ready(node: Node) -> bool:
     """Whether this node should be sent calls."""
-    if node.stopping or not node.database.notifier.hears_everything:
+    if node.stopping or not node.database.notifier.connected:
         return False
     try:
         return await node.database.get(WORKSPACES, (DEFAULT_WORKSPACE,)) is not None

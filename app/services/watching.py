@@ -73,7 +73,7 @@ class Watch(Waiter):
 
     def __init__(self, call: Call, table: Table[Any], prefix: Id) -> None:
         super().__init__(call)
-        self._broken = None if call.node.database.notifier.hears_everything else _deaf()
+        self._broken = None if call.node.database.notifier.connected else _deaf()
         self.listen(table, prefix, self._hear)
 
     def _hear(self, change: Change | None) -> None:

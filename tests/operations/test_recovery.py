@@ -134,7 +134,7 @@ def test_connections_that_fell_silent_are_all_replaced(url, relay, start_node, m
         relay.silence()
         with refused("UNAVAILABLE"):
             next(changes)
-    eventually(lambda: node.node.database.notifier.hears_everything)
+    eventually(lambda: node.node.database.notifier.connected)
     assert node.operator.getValue(**KEY) == written
     assert node.operator.atomicIncrement(**KEY)["value"] == 2
 

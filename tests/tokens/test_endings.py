@@ -151,7 +151,7 @@ def test_a_node_that_may_miss_a_revocation_remembers_no_token(postgres, tmp_path
     with Server(tmp_path, postgres.new_database()) as server:
         client = server.issue(role="VIEWER")
         assert client.viewer()
-        server.run(server.node.database.notifier.set_hearing, False)
+        server.run(server.node.database.notifier.set_connected, False)
         assert client.viewer()
         server.sql("DELETE FROM tokens")
         with refused("UNAUTHENTICATED"):

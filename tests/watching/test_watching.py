@@ -149,7 +149,7 @@ def test_a_watch_ends_when_its_node_loses_notifications(server, watch, stack):
     notifier = server.node.database.notifier
     events = watch()
     snapshot(events)
-    stack.callback(server.run, notifier.set_hearing, True)
-    server.run(notifier.set_hearing, False)
+    stack.callback(server.run, notifier.set_connected, True)
+    server.run(notifier.set_connected, False)
     with refused("UNAVAILABLE", "Subscribe again"):
         next(events)

@@ -66,11 +66,11 @@ class Link:
             except Exception as error:
                 log.warning("Lost PostgreSQL; reconnecting", extra={"reason": type(error).__name__})
                 self.close()
-                self._notifier.set_hearing(False)
+                self._notifier.set_connected(False)
                 await self._reconnect()
                 await on_return()
                 log.info("PostgreSQL is back")
-                self._notifier.set_hearing(True)
+                self._notifier.set_connected(True)
 
     async def _reconnect(self) -> None:
         while True:
