@@ -1,12 +1,17 @@
 """`stepstore serve` and `stepstore schema`. The server is imported only when needed, as that takes a second."""
 
 import gc
+import multiprocessing
 import os
 import resource
+import shutil
+import signal
 import socket
 import sys
 import tempfile
+import threading
 from contextlib import suppress
+from multiprocessing.process import BaseProcess
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 from urllib.parse import quote
@@ -77,8 +82,10 @@ def worker() -> "Application":
     from app.runtime.metrics import SHARED_FOLDER_VARIABLE
     from app.server.application import create_app
 
-    if shared := os.environ.get(SHARED_FOLDER_VARIABLE):
-        _forget_dead_workers(Path(shared))
+    if supervisor := multiprocessing.parent_process():
+        shared = Path(os.environ[SHARED_FOLDER_VARIABLE])
+        _forget_dead_workers(shared)
+        threading.Thread(target=_stop_after, args=(supervisor, shared), daemon=True).start()
     # What is loaded by now is never freed, so the garbage collector can skip it, and can run less often.
     gc.freeze()
     gc.set_threshold(20_000)
@@ -112,6 +119,13 @@ def _forget_dead_workers(shared: Path) -> None:
         except ProcessLookupError:
             with suppress(FileNotFoundError):  # another new worker was quicker
                 mark_process_dead(process)  # type: ignore[no-untyped-call]
+
+
+def _stop_after(supervisor: BaseProcess, shared: Path) -> None:
+    """A supervisor that is killed cannot stop its workers, which would keep the port from the next server."""
+    supervisor.join()
+    shutil.rmtree(shared, ignore_errors=True)  # every worker tries
+    os.kill(os.getpid(), signal.SIGTERM)
 
 
 def _allow_many_sockets() -> None:

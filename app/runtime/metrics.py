@@ -3,14 +3,22 @@
 import asyncio
 import os
 from collections import defaultdict
+from collections.abc import Iterable
 from functools import cache
 
-from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, generate_latest
+from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, disable_created_metrics, generate_latest
 from prometheus_client.multiprocess import MultiProcessCollector
+
+from app.domain.errors import Code
 
 # Set when several worker processes share a port: each then keeps its numbers in this folder.
 SHARED_FOLDER_VARIABLE = "PROMETHEUS_MULTIPROC_DIR"
 _RECORD_SECONDS = 0.02
+# The outcomes to alert on. Every error code for every field would be thousands of series.
+_DECLARED_OUTCOMES = ("OK", Code.INTERNAL, Code.UNAVAILABLE)
+
+# Otherwise each series has a twin that says only when it was made.
+disable_created_metrics()  # type: ignore[no-untyped-call]
 
 
 class Metrics:
@@ -34,8 +42,21 @@ class Metrics:
             "stepstore_waiters", "Calls and subscriptions that are waiting.", multiprocess_mode="livesum",
             registry=registry,
         )  # fmt: skip
-        self.sweeps = Counter("stepstore_sweeps", "Runs of a retention job.", ["job", "outcome"], registry=registry)
-        self.swept_rows = Counter("stepstore_swept_rows", "Rows that retention removed.", ["job"], registry=registry)
+        # Not `job`: Prometheus gives that label to everything it scrapes, and would rename ours.
+        self.sweeps = Counter("stepstore_sweeps", "Runs of a retention task.", ["task", "outcome"], registry=registry)
+        self.swept_rows = Counter("stepstore_swept_rows", "Rows that retention removed.", ["task"], registry=registry)
+
+    def declare_fields(self, fields: Iterable[str]) -> None:
+        """Start their series at 0. Prometheus sees no increase in a series whose first sample is 1."""
+        for field in fields:
+            for outcome in _DECLARED_OUTCOMES:
+                self._operations(field, outcome)
+
+    def declare_task(self, task: str) -> None:
+        """Start a retention task's series at 0."""
+        self.swept_rows.labels(task)
+        for outcome in ("ok", "failed"):
+            self.sweeps.labels(task, outcome)
 
     def count_operation(self, field: str, outcome: str, seconds: float | None) -> None:
         """Recorded a moment later: many together cost far less than each alone."""

@@ -2,7 +2,10 @@
 
 import logging
 import os
+import re
 import signal
+import socket
+from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
 
@@ -43,16 +46,24 @@ def test_metrics_count_what_happened_and_name_nothing_of_the_callers(start_serve
     api.data("{ aliased: viewer { operator } }")
     api.result("{ unheardOf }")
     server.advance(2)
-    eventually(lambda: metric(server, "stepstore_swept_rows_total", job="expire_keys") == 1)
+    eventually(lambda: metric(server, "stepstore_swept_rows_total", task="expire_keys") == 1)
 
     for field, outcome in [("setValue", "OK"), ("setValue", "VERSION_CONFLICT"), ("viewer", "OK")]:
         assert metric(server, "stepstore_operations_total", field=field, outcome=outcome) == 1
     assert metric(server, "stepstore_operation_seconds_count", field="setValue") == 2
     assert metric(server, "stepstore_batch_size_sum") == 3
-    assert metric(server, "stepstore_sweeps_total", job="expire_keys", outcome="ok") >= 1
+    assert metric(server, "stepstore_sweeps_total", task="expire_keys", outcome="ok") >= 1
     assert metric(server, "stepstore_waiters") == 0
     text = api.http.get("/metrics").text
     assert [name for name in (SECRET, "aliased", "unheardOf") if name in text] == []
+
+
+def test_the_series_to_alert_on_start_at_zero_and_use_no_label_of_prometheus_own(start_server):
+    text = start_server().operator.http.get("/metrics").text
+    for field in ("getValue", "setValue", "watchKeys"):
+        for outcome in ("OK", "INTERNAL", "UNAVAILABLE"):
+            assert f'stepstore_operations_total{{field="{field}",outcome="{outcome}"}} 0.0' in text
+    assert not re.search(r"[{,](job|instance)=", text)
 
 
 def test_logs_are_json_and_hold_no_data_or_secret(postgres, tmp_path):
@@ -122,4 +133,22 @@ def test_workers_share_their_metrics_and_are_replaced_when_they_die(postgres, tm
         os.kill(workers.pop(), signal.SIGKILL)
         assert server.process.wait(60) == 1
     assert "newer release" in server.logs()
+    assert not list(tmp_path.glob("stepstore-metrics-*"))
+
+
+def test_workers_stop_when_their_supervisor_is_killed(postgres, tmp_path, stack):
+    def port_is_free():
+        with suppress(OSError), socket.create_server(("127.0.0.1", server.port)):
+            return True
+
+    url = postgres.new_database()
+    server = stack.enter_context(ServerProcess(tmp_path / "data", url, ["--workers", "2"], TMPDIR=tmp_path))
+    eventually(lambda: listening_workers(url) == 2, seconds=60)
+    server.process.kill()
+    try:
+        eventually(port_is_free)
+        eventually(lambda: listening_workers(url) == 0)
+    finally:
+        with suppress(ProcessLookupError):
+            server.kill()
     assert not list(tmp_path.glob("stepstore-metrics-*"))

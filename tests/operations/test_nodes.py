@@ -165,9 +165,9 @@ def test_one_node_sweeps_and_another_takes_over_when_it_goes(postgres, start_nod
     url = postgres.new_database()
     first, second = start_node(url), start_node(url)
     expire_a_key(second)
-    eventually(lambda: metric(first, "stepstore_swept_rows_total", job="expire_keys") == 1)
-    assert metric(second, "stepstore_sweeps_total", job="expire_keys") == 0
+    eventually(lambda: metric(first, "stepstore_swept_rows_total", task="expire_keys") == 1)
+    assert metric(second, "stepstore_sweeps_total", task="expire_keys") == 0
 
     first.stop()
     expire_a_key(second)
-    eventually(lambda: metric(second, "stepstore_swept_rows_total", job="expire_keys") == 1)
+    eventually(lambda: metric(second, "stepstore_swept_rows_total", task="expire_keys") == 1)

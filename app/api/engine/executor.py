@@ -57,6 +57,8 @@ class Executor:
     def __init__(self, node: Node) -> None:
         self._node = node
         self._documents = Documents()
+        roots = (SCHEMA.query_type, SCHEMA.mutation_type, SCHEMA.subscription_type)
+        node.metrics.declare_fields(field for root in roots if root for field in root.fields)
 
     async def prepare(self, request: Request) -> Operation:
         variables = request.variables or {}
