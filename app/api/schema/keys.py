@@ -18,8 +18,8 @@ from app.api.schema.fields import (
 )
 from app.api.schema.scalars import JSON, DateTime, Long
 from app.api.schema.scopes import InScope, Scope
+from app.domain import conversion, limits, values
 from app.domain import keys as rules
-from app.domain import limits, values
 from app.domain.keys import KeyView, ttl_of
 from app.domain.paging import Page
 from app.domain.values import ValueType
@@ -125,8 +125,11 @@ async def set_value(
     if_version: IfVersion = None,
     allow_deep_nesting: Annotated[bool, arg("Allow 128 levels of nesting rather than 32.")] = False,
     idempotency_key: IdempotencyKey = None,
+    convert: Annotated[bool, arg('Read text as the declared `type`: "19.99" as a number, JSON as an object.')] = False,
 ) -> KeyView:
     """Store a value, replacing the key's value and expiry."""
+    if convert:
+        value = conversion.convert_to_type(value, type)
     levels = limits.DEEP_NESTING_LEVELS if allow_deep_nesting else limits.NESTING_LEVELS
     rule = rules.Set(values.prepare(value, type, levels), ttl_of(ttl_seconds), if_version)
     return (await keys.write(info.context, scope, key, rule, idempotency_key)).key

@@ -1,0 +1,230 @@
+"""Reading text as a declared type, or as a store's schema asks.
+
+Spreadsheet cells, `convert: true` and the values of `where` conditions all follow these rules.
+"""
+
+import re
+from collections.abc import Iterable, Mapping
+from datetime import date, datetime, time, tzinfo
+from typing import Any, TypeVar
+
+import msgspec
+
+from app.domain import notations, values
+from app.domain.errors import Code, Refusal
+from app.domain.notations import Notation
+from app.domain.schema_types import SchemaType, schema_type
+from app.domain.values import ValueType
+
+Reading = TypeVar("Reading")
+
+_BOOLEANS = dict.fromkeys(("true", "yes", "y", "1", "wahr", "vrai", "verdadero"), True)
+_BOOLEANS |= dict.fromkeys(("false", "no", "n", "0", "falsch", "faux", "falso"), False)
+_EXPECTED = {
+    ValueType.NUMBER: "a number",
+    ValueType.INTEGER: "a whole number",
+    ValueType.BOOLEAN: "true or false",
+    ValueType.ARRAY: "a JSON list",
+    ValueType.OBJECT: "a JSON object",
+    ValueType.NULL: "null",
+}
+_RFC_3339 = re.compile(r"(\d{4}-\d\d-\d\dT)?\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]\d\d:\d\d)", re.ASCII)
+_DOTTED_DATE = re.compile(r"\s*\d+\.")
+_QUOTED_CHARACTERS = 40
+
+
+class Unreadable(Exception):
+    """Text with no reading, or with two. The message is a sentence that starts with the text."""
+
+    def __init__(self, text: str, cause: str) -> None:
+        shown = text if len(text) <= _QUOTED_CHARACTERS else f"{text[:_QUOTED_CHARACTERS]}…"
+        super().__init__(f"{shown!r} {cause}")
+
+
+class TextReader:
+    """Reads the texts of one column, or a text that stands alone.
+
+    Times that give no offset are in `zone`. With `prefers_point`, 1.234 has a decimal point
+    unless the column shows otherwise.
+    """
+
+    def __init__(self, wanted: SchemaType, zone: tzinfo | None = None, prefers_point: bool = True) -> None:
+        self._types = wanted.types
+        self._format = wanted.format
+        self._zone = zone
+        self._prefers_point = prefers_point
+        self._notations = set(Notation)
+
+    def learn(self, texts: Iterable[str]) -> None:
+        """Rule out the notations that these texts cannot be in: after 10,5 a comma is a decimal mark."""
+        if self._format in (ValueType.DATE, ValueType.DATE_TIME):
+            self._narrow(map(notations.moment_readings, texts))
+        elif ValueType.INTEGER in self._types and ValueType.STRING not in self._types:
+            self._narrow(notations.number_readings(text) for text in texts if not text.isdigit())
+
+    def _narrow(self, all_readings: Iterable[Mapping[Notation, object]]) -> None:
+        for readings in all_readings:
+            if readings:
+                self._notations.intersection_update(readings)
+
+    def read(self, text: str) -> Any:
+        """Raises `Unreadable`. Text stays as it is wherever the schema allows any text."""
+        types = self._types
+        if self._format:
+            return self._read_formatted(text.strip())
+        if ValueType.STRING in types or not types:
+            return text
+        if ValueType.INTEGER in types and (readings := notations.number_readings(text)):
+            return self._choose_number(text, readings)
+        word = text.strip().lower()
+        if ValueType.BOOLEAN in types and word in _BOOLEANS:
+            return _BOOLEANS[word]
+        if ValueType.NULL in types and word == "null":
+            return None
+        if (ValueType.ARRAY in types and word[:1] == "[") or (ValueType.OBJECT in types and word[:1] == "{"):
+            return read_json(text)
+        shown = types - {ValueType.INTEGER} if ValueType.NUMBER in types else types
+        raise Unreadable(text, f"is not {' or '.join(words for kind, words in _EXPECTED.items() if kind in shown)}.")
+
+    def read_moment(self, text: str) -> datetime:
+        """A date with no time of day stands for its start. The result has no zone if the text and reader have none."""
+        moment = self._choose_date(text)
+        if not isinstance(moment, datetime):
+            return datetime.combine(moment, time(), self._zone)
+        if moment.tzinfo or not self._zone:
+            return moment
+        moment = moment.replace(tzinfo=self._zone)
+        if moment.utcoffset() != moment.replace(fold=1).utcoffset():
+            cause = f"falls in an hour that the clocks of {self._zone} skip or repeat."
+            raise Unreadable(text, f"{cause} Give its offset, as in {moment.isoformat()}.")
+        return moment
+
+    def _read_formatted(self, text: str) -> str:
+        if self._format is ValueType.DATE:
+            day = self._choose_date(text)
+            if isinstance(day, datetime) and day.time() != time():
+                raise Unreadable(text, "has a time of day, where only a date is wanted.")
+            return day.isoformat()[:10]
+        if _RFC_3339.fullmatch(text):
+            return text
+        moment = self.read_moment(text) if self._format is ValueType.DATE_TIME else self._read_time(text)
+        return moment.isoformat().replace("+00:00", "Z")
+
+    def _read_time(self, text: str) -> time:
+        if (clock := notations.read_time(text)) is None:
+            raise Unreadable(text, "is not a time of day. Write it like 14:30:00.")
+        return clock.replace(tzinfo=clock.tzinfo or self._zone)
+
+    def _choose_date(self, text: str) -> date:
+        if not (readings := notations.moment_readings(text)):
+            raise Unreadable(text, "is not a date. Write it like 2026-07-31, or 2026-07-31 14:30.")
+        usual = Notation.DAY_FIRST if _DOTTED_DATE.match(text) else None
+        return self._choose(text, readings, usual, "Write it with the year first, in four digits.")
+
+    def _choose_number(self, text: str, readings: dict[Notation, values.Number]) -> values.Number:
+        # Where points are usual, only a comma can have two readings, and only if fractions are allowed.
+        is_plain = self._prefers_point and ("," not in text or ValueType.NUMBER not in self._types)
+        usual = Notation.DECIMAL_POINT if is_plain else None
+        return self._choose(text, readings, usual, "Write it without a thousands mark, or add a 0 to its decimals.")
+
+    def _choose(self, text: str, readings: Mapping[Notation, Reading], usual: Notation | None, advice: str) -> Reading:
+        if usual in readings and usual in self._notations:
+            return readings[usual]
+        fitting = [reading for notation, reading in readings.items() if notation in self._notations]
+        first, *others = dict.fromkeys(fitting or readings.values())
+        if others:
+            raise Unreadable(text, f"can be read as {first} or as {others[0]}. {advice}")
+        return first
+
+
+def read_json(text: str) -> Any:
+    try:
+        return values.decode(text.strip())
+    except RecursionError:
+        raise values.too_deep() from None
+    except msgspec.DecodeError as error:
+        cause = str(error).removeprefix("JSON is malformed: ")
+        raise Unreadable(
+            text, f'is not valid JSON: {cause}. Write it like {{"name": "text"}}, with straight quotes.'
+        ) from None
+
+
+_DECLARED = {kind: SchemaType({"type": kind.name.lower()}) for kind in (*_EXPECTED, ValueType.STRING)} | {
+    kind: SchemaType({"type": "string", "format": kind.name.lower().replace("_", "-")})
+    for kind in (ValueType.DATE, ValueType.DATE_TIME, ValueType.TIME)
+}
+MOMENT = _DECLARED[ValueType.DATE_TIME]
+
+
+def convert_to_type(value: Any, declared: ValueType | None) -> Any:
+    """A key's value under `convert: true`. One that already has the type stays as it is."""
+    if declared is None:
+        raise Refusal(Code.BAD_INPUT, "convert needs a type to read the value as. Give type too.")
+    if value is values.OMITTED or values.has_type(value, declared):
+        return value
+    try:
+        return _convert_scalar(value, _DECLARED[declared])
+    except Unreadable as error:
+        raise Refusal(Code.TYPE_MISMATCH, f"The value {error}") from None
+
+
+def convert_to_schema(value: Any, schema_text: str) -> Any:
+    """An entry's value under `convert: true`. The schema must still check the result."""
+    try:
+        return _convert(value, schema_type(schema_text), "")
+    except RecursionError:
+        raise values.too_deep() from None
+
+
+def convert_operand(value: Any, wanted: SchemaType, what: str) -> Any:
+    """The value of a `where` condition, as the type that it is compared with. `what` names it in a refusal."""
+    # Part of a date is a fair operand for CONTAINS or LESS_THAN, so text is kept wherever text is stored.
+    if type(value) is not str or ValueType.STRING not in wanted.types:
+        try:
+            value = _convert_scalar(value, wanted)
+        except Unreadable as error:
+            raise Refusal(Code.BAD_INPUT, f"{what} {error}") from None
+    kinds = wanted.types | {ValueType.NUMBER} if ValueType.INTEGER in wanted.types else wanted.types
+    if not any(values.has_type(value, kind) for kind in kinds):
+        allowed = " or ".join(sorted(kind.name.lower() for kind in wanted.types)) or "nothing"
+        raise Refusal(Code.BAD_INPUT, f"{what} is of a type that cannot match: the schema allows {allowed} there.")
+    return value
+
+
+def _convert_scalar(value: Any, wanted: SchemaType) -> Any:
+    if type(value) is str:
+        return TextReader(wanted).read(value)
+    if type(value) is int and ValueType.STRING in wanted.types and ValueType.INTEGER not in wanted.types:
+        return str(value)
+    return value
+
+
+def _convert(value: Any, wanted: SchemaType, path: str) -> Any:
+    if wanted.is_untyped and not wanted.properties:
+        return value
+    if type(value) is not dict and type(value) is not list:
+        try:
+            value = _convert_scalar(value, wanted)
+        except Unreadable as error:
+            rule, path = "format" if wanted.format else "type", path or "/"
+            message = f"The value breaks the rule '{rule}' at '{path}': {error}"
+            raise Refusal(Code.SCHEMA_VIOLATION, message, path=path, rule=rule) from None
+    if type(value) is list:
+        return [_convert(item, wanted.items, f"{path}/{index}") for index, item in enumerate(value)]
+    if type(value) is dict:
+        return _convert_members(value, wanted, path)
+    return value
+
+
+def _convert_members(value: dict[str, Any], wanted: SchemaType, path: str) -> dict[str, Any]:
+    converted: dict[str, Any] = {}
+    for name, member in value.items():
+        member_type = wanted.member(name)
+        if member == "" and name in wanted.properties and name not in wanted.required:
+            continue
+        takes_any_text = ValueType.STRING in member_type.types and not member_type.format
+        if member == "" and ValueType.NULL in member_type.types and not takes_any_text:
+            converted[name] = None
+        else:
+            converted[name] = _convert(member, member_type, f"{path}/{name.replace('~', '~0').replace('/', '~1')}")
+    return converted

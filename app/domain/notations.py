@@ -1,0 +1,129 @@
+"""Numbers and dates as people write them.
+
+The same text can mean two things: 1,234 or 01/02/2026. So each parser gives every reading that the text has,
+by the notation that it would be in, and leaves the choice to its caller.
+"""
+
+import math
+import re
+from contextlib import suppress
+from datetime import date, datetime, time
+from decimal import Decimal
+from enum import Enum, auto
+
+from app.domain import limits, moments
+from app.domain.values import Number
+
+
+class Notation(Enum):
+    DECIMAL_POINT = auto()
+    DECIMAL_COMMA = auto()
+    DAY_FIRST = auto()
+    MONTH_FIRST = auto()
+    YEAR_FIRST = auto()
+
+
+DATE_ORDERS = (Notation.DAY_FIRST, Notation.MONTH_FIRST, Notation.YEAR_FIRST)
+
+_CURRENCY = r"(?:[$€£¥₹]\s*)?"
+_AMOUNT = re.compile(
+    rf"{_CURRENCY}(?P<sign>[-+(]?)\s*{_CURRENCY}(?P<digits>[0-9.,]+(?:[ '][0-9][0-9.,]*)*)"
+    rf"(?P<exponent>e[-+]?[0-9]{{1,3}})?\s*(?P<percent>%?){_CURRENCY}(?P<closing>[-)]?)",
+    re.IGNORECASE,
+)
+_SIGNS = {("", ""): "", ("+", ""): "", ("-", ""): "-", ("", "-"): "-", ("(", ")"): "-"}
+_TYPOGRAPHY = str.maketrans("\u2212\u2013\u00a0\u202f\u2009\u2019", "--   '")
+
+
+def _digits(decimal_mark: str, group_marks: str) -> re.Pattern[str]:
+    # Groups have three digits, or in India two before the last three.
+    grouped = rf"[1-9]\d{{0,2}}(?P<mark>[{group_marks}])(?:\d{{2,3}}(?P=mark))*\d{{3}}"
+    return re.compile(rf"(?=.*\d)(?P<whole>\d*|{grouped})(?:[{decimal_mark}](?P<fraction>\d*))?")
+
+
+_DIGITS = {Notation.DECIMAL_POINT: _digits(".", ", '"), Notation.DECIMAL_COMMA: _digits(",", ". '")}
+
+
+def number_readings(text: str) -> dict[Notation, Number]:
+    """Takes thousands marks, a currency sign, a percent sign, and the minus of accounts: (5) or 5-."""
+    amount = len(text) < limits.INTEGER_DIGITS and _AMOUNT.fullmatch(" ".join(text.translate(_TYPOGRAPHY).split()))
+    if not amount or (sign := _SIGNS.get((amount["sign"], amount["closing"]))) is None:
+        return {}
+    exponent = int((amount["exponent"] or "e0")[1:]) - (2 if amount["percent"] else 0)
+    readings: dict[Notation, Number] = {}
+    for notation, pattern in _DIGITS.items():
+        if digits := pattern.fullmatch(amount["digits"]):
+            whole = digits["whole"].replace(digits["mark"] or " ", "")
+            exact = Decimal(f"{sign}0{whole}.{digits['fraction'] or ''}e{exponent}")
+            if exact == exact.to_integral_value() and (exponent <= 0 or abs(exact) < 2**53):
+                readings[notation] = int(exact)
+            elif math.isfinite(float(exact)):
+                readings[notation] = float(exact)
+    return readings
+
+
+_MONTH_NAMES = "january february march april may june july august september october november december"
+_MONTHS = {name[:end]: number for number, name in enumerate(_MONTH_NAMES.split(), 1) for end in (3, 4, None)}
+_CLOCK = (
+    r"(?P<hour>\d\d?)(?P<rest>:\d\d(?::\d\d(?:[.,]\d+)?)?)(?: ?(?P<half>[ap])\.?m\.?)?"
+    r"(?: ?(?P<utc>z|utc|gmt))?(?: ?(?P<offset>[-+]\d\d(?::?\d\d)?))?"
+)
+_TIME = re.compile(_CLOCK, re.ASCII)
+_DATE_AND_TIME = re.compile(
+    r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
+    r"(?P<first>\d{1,4}|[a-z]+)(?:st|nd|rd|th)?[-/. ] ?(?P<second>\d\d?|[a-z]+)(?:st|nd|rd|th)?[-/., ] ?"
+    rf"(?P<third>\d{{1,4}})(?:(?:,? |t| at )(?P<time>{_CLOCK}))?",
+    re.ASCII,
+)
+_MOMENT_CHARACTERS = 100
+
+
+def moment_readings(text: str) -> dict[Notation, date]:
+    """A reading is a datetime if the text has a time of day, and has a zone only if the text gives one."""
+    if len(text) > _MOMENT_CHARACTERS:
+        return {}
+    text = " ".join(text.lower().split())
+    if iso := moments.parse_moment(text) or moments.parse_date(text):
+        return dict.fromkeys(DATE_ORDERS, iso)
+    if not (found := _DATE_AND_TIME.fullmatch(text)):
+        return {}
+    days = _date_readings(found["first"], found["second"], found["third"])
+    if not found["time"]:
+        return days
+    clock = read_time(found["time"])
+    return {notation: datetime.combine(day, clock) for notation, day in days.items()} if clock else {}
+
+
+def _date_readings(first: str, second: str, third: str) -> dict[Notation, date]:
+    """A date whose order is plain from its form has that one reading in every notation."""
+    if len(first) == 4 and first.isdigit():
+        orders = dict.fromkeys(DATE_ORDERS, (first, second, third))
+    elif first.isalpha():
+        orders = dict.fromkeys(DATE_ORDERS, (third, first, second))
+    elif second.isalpha():
+        orders = dict.fromkeys(DATE_ORDERS, (third, second, first))
+    else:
+        orders = {Notation.DAY_FIRST: (third, second, first), Notation.MONTH_FIRST: (third, first, second)}
+        if len(first) == len(third) == 2:
+            orders[Notation.YEAR_FIRST] = (first, second, third)
+    return {notation: day for notation, parts in orders.items() if (day := _date(*parts))}
+
+
+def _date(year: str, month: str, day: str) -> date | None:
+    with suppress(ValueError):
+        return datetime.strptime(
+            f"{year} {_MONTHS.get(month, month)} {day}", "%y %m %d" if len(year) == 2 else "%Y %m %d"
+        ).date()
+    return None
+
+
+def read_time(text: str) -> time | None:
+    """A time of day on a clock of 24 or 12 hours."""
+    if not (found := _TIME.fullmatch(" ".join(text.lower().split()))):
+        return moments.parse_time(text.strip())
+    hour = int(found["hour"])
+    if found["half"]:
+        if hour > 12:
+            return None
+        hour = hour % 12 + (12 if found["half"] == "p" else 0)
+    return moments.parse_time(f"{hour:02}{found['rest']}{found['offset'] or ('Z' if found['utc'] else '')}")
