@@ -24,8 +24,22 @@ def create_token(
     workflow: Annotated[str | None, typer.Option(help="Pin it to this workflow of the project.")] = None,
     run: Annotated[str | None, typer.Option(help="Pin it to this run of the workflow.")] = None,
     scope_kind: Annotated[
-        list[ScopeKind] | None, typer.Option(case_sensitive=False, help="Allow only these kinds. Repeatable.")
+        list[ScopeKind] | None,
+        typer.Option(
+            case_sensitive=False,
+            help="A kind of scope that it may use. Repeatable.",
+            show_default="the pin's and narrower",
+        ),
     ] = None,
+    store: Annotated[
+        list[str] | None,
+        typer.Option(
+            help="A store that it reaches, by name or id. Repeatable.", show_default="with a pin none, else all"
+        ),
+    ] = None,
+    all_stores: Annotated[
+        bool, typer.Option("--all-stores", help="Let it reach every store, even with a pin.")
+    ] = False,
     ttl_seconds: Annotated[float | None, typer.Option(help="Seconds until it expires.")] = None,
     workspace: InWorkspace = None,
     url: Url = DEFAULT_URL,
@@ -41,6 +55,8 @@ def create_token(
         "permissions": permission or None,
         "pin": {"kind": list(ids)[-1].upper(), **ids} if ids else None,
         "scopeKinds": scope_kind or None,
+        "stores": store or None,
+        "allStores": all_stores,
         "ttlSeconds": ttl_seconds,
     }
     query = """mutation($input: TokenInput!, $workspace: String) {
@@ -55,17 +71,20 @@ def create_token(
 def list_tokens(workspace: InWorkspace = None, url: Url = DEFAULT_URL, token: Token = None) -> None:
     """List the tokens that still work."""
     query = f"""query($workspace: String, $after: String) {{ tokens(workspace: $workspace, after: $after) {{
-        nodes {{ id name permissions scopeKinds expiresAt pin {{ project workflow run }} }} {PAGE_INFO} }} }}"""
+        nodes {{ id name permissions scopeKinds stores issuedBy expiresAt pin {{ project workflow run }} }}
+        {PAGE_INFO} }} }}"""
     with connect(url, token) as client:
         found = list(all_nodes(client, query, workspace=workspace))
     print_table(
-        ("ID", "NAME", "PIN", "SCOPE KINDS", "EXPIRES", "PERMISSIONS"),
+        ("ID", "NAME", "PIN", "SCOPE KINDS", "STORES", "ISSUED BY", "EXPIRES", "PERMISSIONS"),
         (
             (
                 each["id"],
                 each["name"],
                 " > ".join(filter(None, (each["pin"] or {}).values())) or None,
                 "all" if len(each["scopeKinds"]) == len(ScopeKind) else ",".join(each["scopeKinds"]) or None,
+                "all" if each["stores"] is None else ",".join(each["stores"]) or None,
+                each["issuedBy"],
                 each["expiresAt"],
                 ",".join(each["permissions"]),
             )

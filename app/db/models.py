@@ -61,6 +61,7 @@ class Token(_InWorkspace, table=True):
     __table_args__ = (
         Index("tokens_by_digest", "digest", unique=True),
         Index("tokens_by_id", "id", unique=True),
+        Index("tokens_by_issuer", "workspace", "issued_by", "id"),
         _expiry_index("tokens"),
     )
 
@@ -72,6 +73,8 @@ class Token(_InWorkspace, table=True):
     pin_path: str | None = _text()
     created_at: int = _number()
     expires_at: int | None = _number()
+    store_ids: str | None = _text()
+    issued_by: str | None = _text()
 
 
 class Key(_InScope, table=True):

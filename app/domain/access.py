@@ -54,7 +54,10 @@ class Access:
     permissions: frozenset[Permission]
     scope_kinds: frozenset[ScopeKind]
     token: str | None = None
+    name: str = "operator"
     pin: Scope | None = None
+    # The ids of the stores that it reaches, or None for all.
+    stores: frozenset[str] | None = None
     expires_at: int = NEVER
     # Set once the token is found revoked or expired, so that a request that waited does nothing more.
     ended: bool = False
@@ -110,11 +113,27 @@ class Access:
 
     def require_reach(self, scope: Scope) -> None:
         if not self.reaches(scope):
-            raise Refusal(Code.FORBIDDEN, "This token does not reach that scope.")
+            raise Refusal(Code.FORBIDDEN, "That scope is outside this token's pin or scopeKinds.")
 
     def require_kind(self, kind: ScopeKind) -> None:
         if kind not in self.scope_kinds:
-            raise Refusal(Code.FORBIDDEN, f"{kind} scopes are withheld from this token. Use another kind or token.")
+            raise Refusal(
+                Code.FORBIDDEN, f"{kind} scopes are withheld from this token. Use one issued with {kind} in scopeKinds."
+            )
+
+    def reaches_store(self, id: str) -> bool:
+        return self.stores is None or id in self.stores
+
+    def require_store(self, id: str) -> None:
+        if not self.reaches_store(id):
+            raise Refusal(
+                Code.FORBIDDEN,
+                "This token reaches no such store. Use one issued with the store in `stores`, or with `allStores`.",
+            )
+
+    def require_all_stores(self) -> None:
+        if self.stores is not None:
+            raise Refusal(Code.FORBIDDEN, "This token is limited to its `stores`. Use one issued with `allStores`.")
 
     def complete(self, ids: Ids) -> Ids:
         """Fill in a project, workflow and run, or the first of them, from the pin. They may not contradict it."""
@@ -131,6 +150,8 @@ class Access:
         self.require(*issued.permissions)
         if withheld := issued.scope_kinds - self.scope_kinds:
             raise Refusal(Code.FORBIDDEN, f"This token cannot pass on {_listed(withheld)}. Give fewer scopeKinds.")
+        if self.stores is not None and (issued.stores is None or issued.stores - self.stores):
+            raise Refusal(Code.FORBIDDEN, "This token can pass on only its own stores. Name some of them in `stores`.")
         if issued.expires_at > self.expires_at:
             raise Refusal(Code.FORBIDDEN, "A token cannot issue one that outlasts it. Give a shorter ttlSeconds.")
 

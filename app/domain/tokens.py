@@ -6,11 +6,12 @@ from dataclasses import dataclass
 
 import msgspec
 
-from app.domain.access import ROLES, Access, Permission, Role
+from app.domain.access import ROLES, WRITE_KEYS, Access, Permission, Role
 from app.domain.clock import NEVER, duration
 from app.domain.errors import Code, Refusal
 from app.domain.names import check_id
-from app.domain.scopes import Scope, ScopeKind, ScopeRef, scope_at, scope_of
+from app.domain.scopes import DEPTHS, KINDS_BY_DEPTH, Scope, ScopeKind, ScopeRef, scope_at, scope_of
+from app.domain.workspaces import Workspace
 
 
 class Token(msgspec.Struct, frozen=True, gc=False):
@@ -18,11 +19,14 @@ class Token(msgspec.Struct, frozen=True, gc=False):
     id: str
     digest: str
     name: str
+    # Lists are stored as words with spaces between them.
     granted: str
     kinds: str
     pin_path: str | None
     created_at: int
     expires_at: int | None
+    store_ids: str | None
+    issued_by: str | None
 
     @property
     def permissions(self) -> list[Permission]:
@@ -36,15 +40,34 @@ class Token(msgspec.Struct, frozen=True, gc=False):
     def pin(self) -> Scope | None:
         return scope_at(self.workspace, self.pin_path) if self.pin_path else None
 
+    @property
+    def stores(self) -> list[str] | None:
+        return None if self.store_ids is None else self.store_ids.split()
+
     def access(self) -> Access:
         return Access(
-            self.workspace,
-            frozenset(self.permissions),
-            frozenset(self.scope_kinds),
-            self.id,
-            self.pin,
-            self.expires_at or NEVER,
+            workspace=self.workspace,
+            permissions=frozenset(self.permissions),
+            scope_kinds=frozenset(self.scope_kinds),
+            token=self.id,
+            name=self.name,
+            pin=self.pin,
+            stores=None if self.stores is None else frozenset(self.stores),
+            expires_at=self.expires_at or NEVER,
         )
+
+
+class Viewer(msgspec.Struct, frozen=True):
+    """The caller's own token, which may be the operator's."""
+
+    workspace: Workspace
+    id: str | None
+    name: str
+    permissions: list[Permission]
+    operator: bool
+    pin: Scope | None
+    scope_kinds: list[ScopeKind]
+    stores: list[str] | None
 
 
 class IssuedToken(msgspec.Struct, frozen=True):
@@ -59,6 +82,8 @@ class TokenRequest:
     permissions: list[Permission] | None = None
     pin: ScopeRef | None = None
     scope_kinds: list[ScopeKind] | None = None
+    stores: list[str] | None = None
+    all_stores: bool = False
     ttl_seconds: float | None = None
 
 
@@ -71,29 +96,61 @@ def digest_of(secret: bytes) -> str:
     return hashlib.sha256(secret).hexdigest()
 
 
-def issue(request: TokenRequest, workspace: int, now: int) -> IssuedToken:
+def issue(request: TokenRequest, issuer: Access, workspace: int, store_ids: set[str], now: int) -> IssuedToken:
+    """A new token, if `issuer` may issue it. `store_ids` are those of the request's `stores`."""
     if (request.role is None) == (request.permissions is None):
         raise Refusal(Code.BAD_INPUT, "Give the token either a role or a list of permissions.")
+    if request.all_stores and request.stores is not None:
+        raise Refusal(Code.BAD_INPUT, "Give the token either `stores` or `allStores`, not both.")
     granted = ROLES[request.role] if request.role else frozenset(request.permissions or ())
-    kinds = ScopeKind if request.scope_kinds is None else request.scope_kinds
-    pin = None
-    if ref := request.pin:
-        if ref.kind is ScopeKind.ACCOUNT:
-            raise Refusal(Code.BAD_INPUT, "A pin is a project, workflow or run. Omit it for the whole account.")
-        if Permission.ADMIN in granted:
-            raise Refusal(Code.BAD_INPUT, "A pinned token cannot hold ADMIN. Drop the pin or the permission.")
-        pin = scope_of(workspace, ref.kind, ref.project, ref.workflow, ref.run).path
+    pin = _pin(request.pin, granted, workspace)
+    # Unless the request says otherwise, a pinned token reaches nothing that it would share with others.
+    kinds = KINDS_BY_DEPTH[DEPTHS[pin.kind] if pin else 0 :] if request.scope_kinds is None else request.scope_kinds
+    all_stores = request.all_stores or (request.stores is None and pin is None)
     secret = new_secret()
     token = Token(
-        workspace,
+        workspace=workspace,
         # Led by the time, so that tokens list in the order they were made.
-        f"tk_{now:014x}{secrets.token_hex(6)}",
-        digest_of(secret.encode()),
-        check_id("The token's name", request.name),
-        " ".join(permission for permission in Permission if permission in granted),
-        " ".join(kind for kind in ScopeKind if kind in kinds),
-        pin,
-        now,
-        None if request.ttl_seconds is None else now + duration("ttlSeconds", request.ttl_seconds),
+        id=f"tk_{now:014x}{secrets.token_hex(6)}",
+        digest=digest_of(secret.encode()),
+        name=check_id("The token's name", request.name),
+        granted=" ".join(permission for permission in Permission if permission in granted),
+        kinds=" ".join(kind for kind in ScopeKind if kind in kinds),
+        pin_path=pin.path if pin else None,
+        created_at=now,
+        expires_at=None if request.ttl_seconds is None else now + duration("ttlSeconds", request.ttl_seconds),
+        store_ids=None if all_stores else " ".join(sorted(store_ids)),
+        issued_by=issuer.token,
     )
+    access = token.access()
+    issuer.require_no_less_than(access)
+    _require_usable(access)
     return IssuedToken(token, secret)
+
+
+def _pin(ref: ScopeRef | None, granted: frozenset[Permission], workspace: int) -> Scope | None:
+    if ref is None:
+        return None
+    if ref.kind is ScopeKind.ACCOUNT:
+        raise Refusal(Code.BAD_INPUT, "A pin is a project, workflow or run. Omit it for the whole account.")
+    if Permission.ADMIN in granted:
+        raise Refusal(Code.BAD_INPUT, "A pinned token cannot hold ADMIN. Drop the pin or the permission.")
+    return scope_of(workspace, ref.kind, ref.project, ref.workflow, ref.run)
+
+
+def _require_usable(access: Access) -> None:
+    """A token that is given no permissions is meant only to read the schema. Any other must be able to use one."""
+    granted = access.permissions
+    on_stores = granted - WRITE_KEYS - {Permission.SCOPE_DELETE, Permission.ADMIN}
+    on_scopes = granted & {Permission.KEY_READ, Permission.SCOPE_DELETE}
+    if not granted or Permission.ADMIN in granted:
+        return
+    if (on_stores and access.stores != frozenset()) or (on_scopes and access.scope_kinds):
+        return
+    if on_stores:
+        cause = "it reaches no store. Give `stores` or `allStores`"
+    elif on_scopes:
+        cause = "it reaches no scope. Give some `scopeKinds`"
+    else:
+        cause = "KEY_WRITE works only with KEY_READ. Give both"
+    raise Refusal(Code.BAD_INPUT, f"This token could do nothing, since {cause}.")

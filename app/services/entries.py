@@ -71,6 +71,8 @@ async def with_store(
 ) -> Result:
     """Do work that checks values against a store's schema, again if the store turns out to have changed."""
     call.access.require(permission)
+    if last_seen and not call.access.reaches_store(last_seen.id):
+        last_seen = None
     while True:
         try:
             return await work(last_seen or await stores.existing(call, reference, permission))

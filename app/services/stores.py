@@ -11,7 +11,7 @@ from app.db.repositories import stores as repository
 from app.db.tables import STORES, WORKSPACES
 from app.db.writer import Command
 from app.domain import limits, stores
-from app.domain.access import Permission
+from app.domain.access import Access, Permission
 from app.domain.entries import Origin
 from app.domain.errors import Code, Refusal
 from app.domain.names import check_id
@@ -21,16 +21,24 @@ from app.runtime.node import Call
 from app.services import value_schemas
 
 
+async def find_store(reader: Reader, access: Access, workspace: int, reference: str) -> Store | None:
+    """The one way from a caller's name or id to a store, so that the token's `stores` hold for every operation."""
+    store = await repository.find(reader, workspace, check_id("The store's name or id", reference))
+    # A token with few stores is not told which others exist.
+    access.require_store(store.id if store else reference)
+    return store
+
+
 async def get_store(call: Call, reference: str) -> Store | None:
     call.access.require(Permission.STORE_READ)
-    store = await repository.find(call.node.database, call.access.workspace, _check_reference(reference))
+    store = await find_store(call.node.database, call.access, call.access.workspace, reference)
     call.budget.demand(store.weight if store else 0)
     return store
 
 
 async def existing(call: Call, reference: str, permission: Permission, reader: Reader | None = None) -> Store:
     call.access.require(permission)
-    store = await repository.find(reader or call.node.database, call.access.workspace, _check_reference(reference))
+    store = await find_store(reader or call.node.database, call.access, call.access.workspace, reference)
     if store is None:
         raise stores.not_found(reference)
     return store
@@ -51,11 +59,12 @@ async def list_stores(call: Call, first: int, after: str | None) -> Page[Store]:
     found, more = await reading.page(
         call.node.database,
         STORES,
-        repository.PAGE,
+        repository.PAGE if call.access.stores is None else repository.PAGE_AMONG,
         first,
         call.budget,
         workspace=workspace,
         start=paging.start(),
+        ids=" ".join(call.access.stores or ()),
     )
     return paging.page(found, more, lambda store: store.name)
 
@@ -69,6 +78,7 @@ async def written_by(call: Call, store: Store) -> list[Origin]:
 
 async def create_store(call: Call, fields: dict[str, Any]) -> Store:
     call.access.require(Permission.STORE_CREATE)
+    call.access.require_all_stores()
     fields = await _checked(fields)
     workspace = call.access.workspace
 
@@ -128,10 +138,6 @@ async def _write(call: Call, command: Command[Store]) -> Store:
     store = await call.write(command)
     call.budget.count_written(store.weight)
     return store
-
-
-def _check_reference(reference: str) -> str:
-    return check_id("The store's name or id", reference)
 
 
 async def _checked(fields: dict[str, Any]) -> dict[str, Any]:

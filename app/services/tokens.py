@@ -5,13 +5,16 @@ from app.db.batch import Batch
 from app.db.repositories import tokens as repository
 from app.db.tables import TOKENS, WORKSPACES
 from app.db.writer import Command
-from app.domain import tokens, workspaces
+from app.domain import limits, stores, tokens, workspaces
 from app.domain.access import Permission
+from app.domain.errors import Code, Refusal
 from app.domain.expiry import live
 from app.domain.names import check_id
 from app.domain.paging import Page, Paging
-from app.domain.tokens import IssuedToken, Token, TokenRequest
+from app.domain.scopes import ScopeKind
+from app.domain.tokens import IssuedToken, Token, TokenRequest, Viewer
 from app.runtime.node import Call
+from app.services.stores import find_store
 from app.services.workspaces import find_workspace
 
 
@@ -20,10 +23,38 @@ async def _workspace(call: Call, name: str | None) -> int:
     return call.access.workspace if name is None else (await find_workspace(call, name)).id
 
 
+async def viewer(call: Call) -> Viewer:
+    access = call.access
+    workspace = await call.node.database.get(WORKSPACES, (access.workspace,))
+    if workspace is None:
+        raise Refusal(Code.UNAUTHENTICATED, "This token's workspace has been deleted.")
+    return Viewer(
+        workspace=workspace,
+        id=access.token,
+        name=access.name,
+        permissions=[permission for permission in Permission if permission in access.permissions],
+        operator=access.operator,
+        pin=access.pin,
+        scope_kinds=[kind for kind in ScopeKind if kind in access.scope_kinds],
+        stores=None if access.stores is None else sorted(access.stores),
+    )
+
+
+async def _store_ids(call: Call, workspace: int, references: list[str]) -> set[str]:
+    if len(references) > limits.BATCH_ITEMS:
+        raise Refusal(Code.BAD_INPUT, f"A token may name {limits.BATCH_ITEMS:,} `stores`. Give `allStores` instead.")
+    ids = set()
+    for reference in dict.fromkeys(references):
+        if (store := await find_store(call.node.database, call.access, workspace, reference)) is None:
+            raise stores.not_found(reference)
+        ids.add(store.id)
+    return ids
+
+
 async def create_token(call: Call, request: TokenRequest, workspace_name: str | None) -> IssuedToken:
     workspace = await _workspace(call, workspace_name)
-    issued = tokens.issue(request, workspace, call.node.clock.now())
-    call.access.require_no_less_than(issued.token.access())
+    store_ids = await _store_ids(call, workspace, request.stores or [])
+    issued = tokens.issue(request, call.access, workspace, store_ids, call.node.clock.now())
 
     async def apply(batch: Batch) -> None:
         if await batch.get(WORKSPACES, (workspace,)) is None:

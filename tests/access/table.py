@@ -111,7 +111,7 @@ def _on_store(kind, field, needs, arguments=None, abroad="STORE_NOT_FOUND"):
     return row("by name", lambda world: STORE["name"]), row("by id", lambda world: world.store_id)
 
 
-# These belong to the whole workspace: permissions govern them, pins do not.
+# These belong to the whole workspace: permissions and the token's stores govern them, pins do not.
 UNPINNED = [
     Row("query", "viewer", (), {}, {"operator": False}),
     Row("query", "stores", ("STORE_READ",), {}, {"nodes": []}),

@@ -70,7 +70,7 @@ def test_from_a_new_workspace_to_its_deletion(server, stepstore, monkeypatch):
 def test_a_listing_goes_past_its_first_page(api, stepstore):
     fields = (f't{n}: createToken(input: {{name: "t", role: VIEWER}}) {{ secret }}' for n in range(100))
     api.data(f"mutation {{ {' '.join(fields)} }}")
-    assert stepstore("token", "list", "--workspace", api.workspace_name).stdout.count("tk_") == 101
+    assert stepstore("token", "list", "--workspace", api.workspace_name).stdout.count("\ntk_") == 101
 
 
 @pytest.mark.parametrize(

@@ -81,11 +81,12 @@ def test_looking_shows_no_receipt_and_no_lock_token(world):
 
 @pytest.mark.parametrize("apart", ["workspace", "pin"])
 def test_an_idempotency_key_recalls_nothing_of_a_neighbours(server, api, apart):
-    first = server.issue(api, role="WORKFLOW", pin=RUN)
+    token = {"role": "WORKFLOW", "scopeKinds": ["RUN", "WORKFLOW", "ACCOUNT"]}
+    first = server.issue(api, **token, pin=RUN)
     if apart == "pin":
-        second = server.issue(api, role="WORKFLOW", pin=SIBLING)
+        second = server.issue(api, **token, pin=SIBLING)
     else:
-        second = server.issue(server.new_workspace(), role="WORKFLOW", pin=RUN)
+        second = server.issue(server.new_workspace(), **token, pin=RUN)
     shared = {"scope": WORKFLOW, "idempotencyKey": "once"}
     api.addToCollection(scope=WORKFLOW, collection="jobs", value=MARK)
 

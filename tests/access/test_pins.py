@@ -21,6 +21,7 @@ SCOPES = {
     "p2/w": WORKFLOW | {"project": "p2"},
     "p2/w/r": RUN | {"project": "p2"},
 }
+KINDS = ["RUN", "WORKFLOW", "PROJECT", "ACCOUNT"]
 # For each pin: what it owns, and what lies straight above it.
 PINS = {
     "p/w/r": (["p/w/r"], ["account", "p", "p/w"]),
@@ -46,8 +47,22 @@ def listed(client, **filters):
 
 
 @pytest.mark.parametrize("pin", PINS)
-def test_a_pin_reaches_what_is_below_and_straight_above_and_lists_no_more(server, api, pin):
+def test_by_default_a_pin_reaches_nothing_above_it(server, api, pin):
     pinned = server.issue(api, role="MEMBER", pin=SCOPES[pin])
+    owned, above = PINS[pin]
+    assert listed(pinned) == owned
+    for name in owned:
+        assert pinned.getValue(scope=SCOPES[name], key="k")["value"] == name
+    for name in above:
+        with refused("FORBIDDEN", "scopeKinds"):
+            pinned.setValue(scope=SCOPES[name], key="k", value="overwritten")
+        with refused("FORBIDDEN", "scopeKinds"):
+            pinned.getValue(scope=SCOPES[name], key="k")
+
+
+@pytest.mark.parametrize("pin", PINS)
+def test_with_every_kind_a_pin_reaches_what_is_below_and_straight_above_and_lists_no_more(server, api, pin):
+    pinned = server.issue(api, role="MEMBER", pin=SCOPES[pin], scopeKinds=KINDS)
     owned, above = PINS[pin]
     reached = sorted(owned + above)
     assert listed(pinned) == reached
@@ -62,7 +77,7 @@ def test_a_pin_reaches_what_is_below_and_straight_above_and_lists_no_more(server
 
 @pytest.mark.parametrize("pin", PINS)
 def test_a_pin_clears_and_deletes_only_what_it_owns(server, api, pin):
-    pinned = server.issue(api, role="MEMBER", pin=SCOPES[pin])
+    pinned = server.issue(api, role="MEMBER", pin=SCOPES[pin], scopeKinds=KINDS)
     owned, _ = PINS[pin]
     for name in set(SCOPES) - set(owned):
         with refused("FORBIDDEN"):
@@ -75,7 +90,7 @@ def test_a_pin_clears_and_deletes_only_what_it_owns(server, api, pin):
 
 
 def test_ids_that_are_left_out_come_from_the_pin_but_empty_ones_do_not(server, api):
-    pinned = server.issue(api, role="WORKFLOW", pin=WORKFLOW)
+    pinned = server.issue(api, role="WORKFLOW", pin=WORKFLOW, scopeKinds=KINDS)
     assert pinned.getValue(scope={"run": "r2"}, key="k")["value"] == "p/w/r2"
     assert pinned.getValue(scope={"kind": "PROJECT"}, key="k")["value"] == "p"
     for scope in ({}, {"run": "r", "workflow": ""}, {"kind": "PROJECT", "project": ""}):
@@ -130,7 +145,7 @@ def test_the_operator_cannot_count_keys_through_the_pin_of_another_workspaces_to
 
 def test_an_entrys_origin_comes_from_the_pin_and_may_not_contradict_it(server, api):
     api.createStore(input=STORE)
-    pinned = server.issue(api, role="WORKFLOW", pin=WORKFLOW)
+    pinned = server.issue(api, role="WORKFLOW", pin=WORKFLOW, stores=["prices"])
     entry = pinned.writeEntry(store="prices", key="k", value={}, origin={"run": "r9"})
     assert entry["origin"] == {"project": "p", "workflow": "w", "run": "r9", "url": None}
     with refused("FORBIDDEN", "workflow"):

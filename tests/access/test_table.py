@@ -16,7 +16,13 @@ from tests.access.world import MARK, World, rows
 from tests.harness import eventually
 from tests.harness.client import PROJECT, RUN, WORKFLOW, Refused, data_of, refused, request_for
 
+
+def _arguments_of(row):
+    return () if row.kind == "route" else getattr(SCHEMA, f"{row.kind}_type").fields[row.field].args
+
+
 SIBLINGS = (RUN | {"run": "r2"}, WORKFLOW | {"workflow": "w2"}, PROJECT | {"project": "p2"})
+ON_A_STORE = [row for row in ROWS if "{store}" in row.field or "store" in _arguments_of(row)]
 
 
 def each(table):
@@ -73,9 +79,11 @@ class Home(World):
         return [(table, row) for table, row in found if table != "tokens" or " test " not in row]
 
     @cache  # noqa: B019 - there is one Home a database
-    def without(self, *permissions, pin=None, kinds=None):
+    def without(self, *permissions, pin=None, kinds=None, all_stores=True):
         granted = [permission for permission in Permission if permission not in permissions]
-        return self.issue(permissions=granted, pin=None if pin is None else SIBLINGS[pin], scopeKinds=kinds)
+        return self.issue(
+            permissions=granted, pin=None if pin is None else SIBLINGS[pin], scopeKinds=kinds, allStores=all_stores
+        )
 
     def refuses(self, row, client, code):
         for transport in transports(row):
@@ -128,7 +136,8 @@ def test_a_token_with_just_what_the_row_needs_succeeds(server, row):
     world = World(server)
     # Where pins govern, its own pin is no obstacle. Where they do not, no pin is.
     pin = RUN if row in IN_A_SCOPE else SIBLINGS[0] if row in UNPINNED else None
-    client = server.operator if row.needs == OPERATOR else world.issue(permissions=row.needs, pin=pin)
+    reach = {"stores": ["prices"]} if row in ON_A_STORE else {"allStores": True}
+    client = server.operator if row.needs == OPERATOR else world.issue(permissions=row.needs, pin=pin, **reach)
     call = partial(transports(row)[0], client, row, row.arguments_in(world))
     if row.field == "watchEntries":
         with ThreadPoolExecutor(1) as thread:
@@ -159,6 +168,15 @@ def test_a_token_pinned_to_a_sibling_is_refused(home, row):
     assert home.is_untouched()
 
 
+@each(ON_A_STORE)
+def test_a_token_that_was_not_given_the_store_is_refused(home, row):
+    client = home.without("ADMIN", pin=0, all_stores=False)
+    for transport in transports(row):
+        with refused("FORBIDDEN", "`stores`"):
+            transport(client, row, row.arguments_in(home))
+    assert home.is_untouched()
+
+
 @each(ROWS)
 def test_another_workspace_sees_and_changes_nothing(api, home, row):
     if isinstance(row.abroad, str):
@@ -176,7 +194,8 @@ def test_another_workspace_sees_and_changes_nothing(api, home, row):
 def test_a_nested_field_checks_access_as_a_root_field_does(server, field):
     permission, document = NESTED[field]
     world = World(server)
-    assert field.partition(".")[2] in str(world.issue(permissions=[permission, "STORE_UPDATE"], pin=RUN).data(document))
+    issue = partial(world.issue, pin=RUN, allStores=True)
+    assert field.partition(".")[2] in str(issue(permissions=[permission, "STORE_UPDATE"]).data(document))
     others = [each for each in Permission if each not in (permission, "ADMIN")]
     with refused("FORBIDDEN", permission):
-        world.issue(permissions=others, pin=RUN).data(document)
+        issue(permissions=others).data(document)

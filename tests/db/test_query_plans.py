@@ -44,7 +44,7 @@ OTHERS = {
         "1, '', 'q', n, 0, 0, n, 1, '1'"
     ),
     "stores": "1, n, n, NULL, '{}', 1, 1, n, n, n, 0, 0",
-    "tokens": "1, n, n, n, '', '', NULL, n, NULL",
+    "tokens": "1, n, n, n, '', '', NULL, n, NULL, NULL, n",
 }
 
 

@@ -25,7 +25,8 @@ def test_recipe(server, api, workflow, tmp_path, title):
     if "stepstore token create" in text:
         runner = Runner(server, api, tmp_path)
         runner.run(text)
-        assert server.client(runner.names["token"]).viewer() == workflow.viewer()
+        reach = "permissions scopeKinds stores pin { kind project workflow }"
+        assert server.client(runner.names["token"]).viewer(select=reach) == workflow.viewer(select=reach)
     else:
         Runner(server, server.issue(api, role="MEMBER") if "`MEMBER` token" in text else workflow, tmp_path).run(text)
 

@@ -21,8 +21,13 @@ def test_a_role_grants_its_permissions(server, api, role):
 
 
 def test_viewer_describes_the_callers_token(server, api):
-    assert server.issue(api, permissions=["KEY_READ"], pin=WORKFLOW, scopeKinds=["RUN"]).viewer() == {
-        "workspace": {"name": api.workspace_name, "storeLimit": None},
+    client = server.issue(api, name="sync", permissions=["KEY_READ"], pin=WORKFLOW, scopeKinds=["RUN"])
+    viewer = client.viewer()
+    assert viewer.pop("workspace")["name"] == api.workspace_name
+    assert viewer == {
+        "id": client.token_id,
+        "name": "sync",
+        "stores": [],
         "permissions": ["KEY_READ"],
         "operator": False,
         "pin": WORKFLOW | {"run": None},
@@ -30,6 +35,7 @@ def test_viewer_describes_the_callers_token(server, api):
     }
     operator = server.operator.viewer()
     assert (operator["operator"], operator["workspace"]["name"]) == (True, "default")
+    assert (operator["id"], operator["name"], operator["stores"]) == (None, "operator", None)
     assert set(operator["permissions"]) == set(Permission)
 
 
@@ -43,6 +49,12 @@ def test_viewer_describes_the_callers_token(server, api):
         ({"role": "VIEWER", "pin": {}}, "needs a project id"),
         ({"role": "VIEWER", "pin": RUN | {"run": ""}}, "needs a run id"),
         ({"role": "VIEWER", "ttlSeconds": 0}, "more than 0"),
+        ({"role": "VIEWER", "stores": [], "allStores": True}, "not both"),
+        ({"role": "VIEWER", "stores": [""]}, "store's name"),
+        ({"role": "VIEWER", "stores": ["prices"] * 1001}, "1,000"),
+        ({"permissions": ["STORE_WRITE"], "pin": RUN}, "`allStores`"),
+        ({"permissions": ["KEY_READ"], "scopeKinds": []}, "`scopeKinds`"),
+        ({"permissions": ["KEY_WRITE"]}, "KEY_READ"),
         ({"role": "VIEWER", "name": ""}, "name"),
         ({"role": "VIEWER", "name": "\x1b[2J"}, "control character"),
     ],
@@ -66,7 +78,7 @@ def test_a_token_issues_none_with_more_or_that_lasts_longer(server, api):
     ):
         with refused("FORBIDDEN"):
             server.issue(issuer, **same | more)
-    assert server.issue(issuer, **same).viewer() == issuer.viewer()
+    assert server.issue(issuer, **same).viewer() | {"id": issuer.token_id} == issuer.viewer()
 
 
 def test_an_admin_of_the_default_workspace_is_not_the_operator(server, api):

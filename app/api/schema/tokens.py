@@ -14,7 +14,7 @@ from app.domain.access import Permission, Role
 from app.domain.paging import Page
 from app.domain.scopes import ScopeKind
 from app.domain.tokens import TokenRequest
-from app.services import tokens, workspaces
+from app.services import tokens
 
 operations = Operations()
 
@@ -26,8 +26,9 @@ strawberry.enum(
 )
 
 _PERMISSIONS = "What it may do."
-_PIN = "The project, workflow or run that it is confined to, with the scopes below and straight above."
-_KINDS = "The kinds of scope that it may use."
+_PIN = "The project, workflow or run that it is confined to, with the scopes below."
+_KINDS = "The kinds of scope that it may use. With a pin, a wider kind is the scope straight above the pin."
+_STORES = "The ids of the stores that it reaches. Null if it reaches all."
 OtherWorkspace = Annotated[str | None, arg("The workspace's name. Only the operator may give one.")]
 
 
@@ -37,7 +38,13 @@ class TokenInput(TokenRequest):
     role: Role | None = doc("Give this or `permissions`.", default=None)
     permissions: list[Permission] | None = doc("Give this or `role`.", default=None)
     pin: ScopeInput | None = doc(_PIN, default=None)
-    scope_kinds: list[ScopeKind] | None = doc(f"{_KINDS} If omitted, all four.", default=None)
+    scope_kinds: list[ScopeKind] | None = doc(
+        f"{_KINDS} If omitted, the pin's kind and narrower ones, or with no pin all four.", default=None
+    )
+    stores: list[str] | None = doc(
+        "The names or ids of the stores that it reaches. If omitted, none with a pin and all without.", default=None
+    )
+    all_stores: bool = doc("Let it reach every store, later ones too, even with a pin.", default=False)
     ttl_seconds: float | None = doc("Seconds until it expires. Without it, it does not.", default=None)
 
 
@@ -48,6 +55,8 @@ class Token:
     permissions: list[Permission] = doc(_PERMISSIONS)
     pin: Scope | None = doc(_PIN)
     scope_kinds: list[ScopeKind] = doc(_KINDS)
+    stores: list[ID] | None = doc(_STORES)
+    issued_by: ID | None = doc("The token whose revocation would end this one. Null if there is none.")
     created_at: DateTime = doc("When it was issued.")
     expires_at: DateTime | None = doc("When it stops working, if ever.")
 
@@ -61,16 +70,19 @@ class IssuedToken:
 @strawberry.type(description="The token that makes this request.")
 class Viewer:
     workspace: Workspace = doc("The workspace that it acts in.")
+    id: ID | None = doc("Its id, as `tokens` lists it. Null for the operator's.")
+    name: str = doc("Its label. The operator's is `operator`.")
     permissions: list[Permission] = doc(_PERMISSIONS)
     operator: bool = doc("Whether it is the operator's, which alone manages workspaces.")
     pin: Scope | None = doc(_PIN)
     scope_kinds: list[ScopeKind] = doc(_KINDS)
+    stores: list[ID] | None = doc(_STORES)
 
 
 @operations.query(Viewer)
-async def viewer(info: Info) -> workspaces.Viewer:
+async def viewer(info: Info) -> token_values.Viewer:
     """Describe the caller's own token."""
-    return await workspaces.viewer(info.context)
+    return await tokens.viewer(info.context)
 
 
 @operations.query(page_of(Token), name="tokens")

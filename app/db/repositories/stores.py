@@ -1,4 +1,4 @@
-from sqlalchemy import bindparam, func, select
+from sqlalchemy import Text, bindparam, func, select
 
 from app.db.batch import Batch
 from app.db.database import Reader
@@ -16,12 +16,15 @@ _WRITERS = Statement(
     .limit(LIMIT)
 )
 _DEBRIS = Statement(DEBRIS.rows())
-PAGE = Statement(
+_PAGE = (
     STORES.rows()
     .where(*STORES.matching("workspace"), STORES.c.name >= bindparam("start"))
     .order_by(STORES.c.name)
     .limit(LIMIT)
 )
+PAGE = Statement(_PAGE)
+# All ids have one length and prefix, so one is found in the text of `ids` only where it was put.
+PAGE_AMONG = Statement(_PAGE.where(bindparam("ids", type_=Text).contains(STORES.c.id)), scans=True)
 
 
 async def find(source: Reader | Batch, workspace: int, reference: str) -> Store | None:
