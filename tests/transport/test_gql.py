@@ -26,7 +26,9 @@ def session(api):
 
 
 def test_introspection_gives_the_published_schema(session):
-    assert find_breaking_changes(SCHEMA, session.client.schema) == []
+    # The file does not declare @deprecated, so the library supplies its own.
+    [change] = find_breaking_changes(SCHEMA, session.client.schema)
+    assert change.description == "DIRECTIVE_DEFINITION was removed from @deprecated."
     assert find_breaking_changes(session.client.schema, SCHEMA) == []
 
 

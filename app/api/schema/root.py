@@ -3,7 +3,15 @@
 from typing import Any
 
 import strawberry
-from graphql import GraphQLInputObjectType, GraphQLObjectType, GraphQLSchema, Undefined, print_schema
+from graphql import (
+    DirectiveLocation,
+    GraphQLDirective,
+    GraphQLInputObjectType,
+    GraphQLObjectType,
+    GraphQLSchema,
+    Undefined,
+    print_schema,
+)
 from strawberry.schema.config import StrawberryConfig
 from strawberry.tools import create_type
 
@@ -48,6 +56,12 @@ def _root(name: str, description: str) -> type:
     return create_type(name, fields, description=description)
 
 
+def _portable(directive: GraphQLDirective) -> GraphQLDirective:
+    """Clients on graphql-core before 3.2.11 cannot load a schema that mentions DIRECTIVE_DEFINITION."""
+    locations = [each for each in directive.locations if each is not DirectiveLocation.DIRECTIVE_DEFINITION]
+    return GraphQLDirective(directive.name, locations, directive.args, description=directive.description)
+
+
 def _build() -> GraphQLSchema:
     schema: GraphQLSchema = strawberry.Schema(
         _root("Query", "Reads. Each sees every write that was acknowledged before it."),
@@ -58,6 +72,7 @@ def _build() -> GraphQLSchema:
         _root("Subscription", "Streams, over graphql-transport-ws or server-sent events."),
         config=StrawberryConfig(scalar_map=SCALARS),
     )._schema
+    schema.directives = tuple(map(_portable, schema.directives))
     for type in schema.type_map.values():
         inputs: list[Any] = []
         if isinstance(type, GraphQLInputObjectType):
