@@ -43,7 +43,8 @@ def test_a_listed_origin_may_call_and_its_lookalikes_may_not(listing):
 
 def test_a_listed_origin_passes_the_preflight_and_still_needs_a_token(listing):
     http = listing.client(None).http
-    asking = {"Access-Control-Request-Method": "POST", "Access-Control-Request-Headers": "authorization, prefer"}
+    headers = "authorization, prefer, apollo-require-preflight, apollographql-client-name, traceparent"
+    asking = {"Access-Control-Request-Method": "POST", "Access-Control-Request-Headers": headers}
     assert http.options("/graphql", headers=asking | {"Origin": LISTED}).status_code == 200
     assert http.options("/graphql", headers=asking | {"Origin": "https://unlisted.example"}).status_code == 400
     refusal = http.post("/graphql", json={"query": "{ __typename }"}, headers={"Origin": LISTED})

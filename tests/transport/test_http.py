@@ -1,8 +1,10 @@
+import gzip
 import json
 import socket
 
 import pytest
 
+from app.domain import limits
 from tests.harness.client import ACCOUNT, request_for
 from tests.transport.samples import code_of
 
@@ -149,3 +151,50 @@ def test_half_a_request_runs_nothing(api, server):
         connection.shutdown(socket.SHUT_WR)
         assert connection.recv(4096) == b""
     assert not api.getValue(scope=ACCOUNT, key="k")["found"]
+
+
+def test_a_slash_after_the_path_makes_no_difference(api):
+    assert api.http.post("/graphql/", json=TYPENAME).json() == {"data": {"__typename": "Query"}}
+
+
+@pytest.mark.parametrize("lines", [("handling=strict", "wait=5"), ("wait=5", "handling=strict")])
+def test_every_prefer_line_counts(api, lines):
+    response = api.http.post("/graphql", json={"query": "{ nothing }"}, headers=[("Prefer", line) for line in lines])
+    assert response.status_code == 400
+
+
+def test_a_persisted_query_is_told_to_send_its_document(api):
+    extensions = {"persistedQuery": {"version": 1, "sha256Hash": "0" * 64}}
+    for response in (
+        api.http.post("/graphql", json={"operationName": "A", "variables": {}, "extensions": extensions}),
+        api.http.get("/graphql", params={"extensions": json.dumps(extensions)}),
+    ):
+        assert (response.status_code, response.json()["errors"][0]["message"]) == (200, "PersistedQueryNotSupported")
+    assert "data" in api.http.post("/graphql", json=TYPENAME | {"extensions": extensions}).json()
+    assert api.http.post("/graphql", json={"extensions": {}}).status_code == 400
+
+
+def post_encoded(api, body, encoding="gzip", content_type=JSON):
+    return api.http.post("/graphql", content=body, headers={"Content-Type": content_type, "Content-Encoding": encoding})
+
+
+def test_a_gzip_body_is_read_up_to_the_limit_of_a_plain_one(api):
+    body = json.dumps(TYPENAME).encode().ljust(limits.REQUEST_BYTES)
+    assert post_encoded(api, gzip.compress(body)).json() == {"data": {"__typename": "Query"}}
+    response = post_encoded(api, gzip.compress(body + b" "))
+    assert (response.status_code, code_of(response)) == (413, "LIMIT_EXCEEDED")
+
+
+def test_a_gzip_body_that_is_not_whole_runs_nothing(api):
+    packed = gzip.compress(plain := json.dumps({"query": SET}).encode())
+    for body in (b"", plain, packed[:-1], packed + b"more", packed[:-8] + bytes(8)):
+        assert "not one whole gzip stream" in post_encoded(api, body).text
+    assert not api.getValue(scope=ACCOUNT, key="k")["found"]
+
+
+@pytest.mark.parametrize(
+    ("encoding", "content_type", "status"),
+    [("identity", JSON, 200), ("UTF-8", JSON, 200), ("br", JSON, 415), ("gzip", "multipart/form-data", 415)],
+)
+def test_other_encodings(api, encoding, content_type, status):
+    assert post_encoded(api, json.dumps(TYPENAME), encoding, content_type).status_code == status

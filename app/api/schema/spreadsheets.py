@@ -12,9 +12,9 @@ operations = Operations()
 EXPORT_PATH = "/stores/{store}/export.xlsx"
 
 
-def export_url(root: Store) -> str:
+def export_url(root: Store, info: Info) -> str:
     """A path on this server. GET it with the usual Authorization header for the entries as .xlsx."""
-    return EXPORT_PATH.format(store=root.id)
+    return info.context.node.settings.path_prefix + EXPORT_PATH.format(store=root.id)
 
 
 @strawberry.type(description="What an import did, or with `dryRun` would do.")

@@ -11,7 +11,10 @@ def check_origin(node: Node, headers: Headers) -> None:
     """Browsers name the page behind a request. It must be one of ours, or be listed."""
     origin = headers[b"origin"].decode("latin-1").lower()
     host = headers.get(b"host", b"").decode("latin-1").lower()
-    if origin.partition("://")[2] != host and origin not in node.settings.allowed_origins:
+    public_origin = (
+        node.settings.public_url and node.settings.public_url.removesuffix(node.settings.path_prefix).lower()
+    )
+    if origin.partition("://")[2] != host and origin not in (public_origin, *node.settings.allowed_origins):
         raise Refusal(
             Code.FORBIDDEN,
             "Pages from other origins may not call this server. See STEPSTORE_ALLOWED_ORIGINS.",

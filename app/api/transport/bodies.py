@@ -3,8 +3,9 @@
 import codecs
 import shutil
 import tempfile
+import zlib
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 from typing import Any
 from urllib.parse import parse_qsl
@@ -28,6 +29,28 @@ from app.services.spreadsheets import too_large_to_import
 _FORM_BYTES = limits.MIB
 
 
+class PersistedQuery(Refusal):
+    """A hash was sent in place of a document. Apollo's and urql's clients know this message, and send the document."""
+
+    def __init__(self) -> None:
+        super().__init__(Code.BAD_INPUT, "PersistedQueryNotSupported")
+
+
+class _HashOnly(msgspec.Struct):
+    extensions: dict[str, msgspec.Raw]
+    query: None = None
+
+
+def _read(data: bytes) -> Request:
+    try:
+        return read_request(data)
+    except Refusal:
+        with suppress(ValueError, RecursionError):
+            if "persistedQuery" in msgspec.json.decode(data, type=_HashOnly).extensions:
+                raise PersistedQuery from None
+        raise
+
+
 def from_query_string(query_string: bytes) -> Request:
     try:
         given: dict[str, Any] = dict(parse_qsl(query_string.decode(), errors="strict"))
@@ -38,7 +61,7 @@ def from_query_string(query_string: bytes) -> Request:
             given[name] = msgspec.json.decode(given[name], type=msgspec.Raw)
         except (ValueError, RecursionError):
             raise Refusal(Code.BAD_INPUT, f"In the query string, {name} must be a JSON object.") from None
-    return read_request(values.encode(given))
+    return _read(values.encode(given))
 
 
 async def from_json(headers: Headers, receive: Receive) -> Request:
@@ -54,7 +77,30 @@ async def from_json(headers: Headers, receive: Receive) -> Request:
         if (size := size + len(chunks[-1])) > limits.REQUEST_BYTES:
             raise _too_long()
         if not message.get("more_body"):
-            return read_request(b"".join(chunks).removeprefix(codecs.BOM_UTF8))
+            break
+    body = b"".join(chunks)
+    if _is_gzip(headers):
+        body = _gunzip(body)
+    return _read(body.removeprefix(codecs.BOM_UTF8))
+
+
+def _is_gzip(headers: Headers) -> bool:
+    # Only what is known to compress is refused: some clients put a character set in this header.
+    encoding = headers.get(b"content-encoding", b"").lower()
+    if encoding in (b"br", b"deflate", b"zstd"):
+        raise BadRequest(415, "Of compressed bodies, only gzip is read.")
+    return encoding == b"gzip"
+
+
+def _gunzip(body: bytes) -> bytes:
+    stream = zlib.decompressobj(wbits=16 + zlib.MAX_WBITS)
+    with suppress(zlib.error):
+        unpacked = stream.decompress(body, limits.REQUEST_BYTES + 1)
+        if len(unpacked) > limits.REQUEST_BYTES:
+            raise _too_long()
+        if stream.eof and not stream.unused_data:
+            return unpacked
+    raise Refusal(Code.BAD_INPUT, "Content-Encoding says gzip, but the body is not one whole gzip stream.")
 
 
 def _too_long() -> Refusal:
@@ -86,6 +132,8 @@ async def from_multipart(scope: Scope, headers: Headers, receive: Receive, file_
         size = within_limit(size + len(message.get("body", b"")))
         return message
 
+    if _is_gzip(headers):
+        raise BadRequest(415, "Send an upload without Content-Encoding. Only a JSON body may be compressed.")
     within_limit(int(headers.get(b"content-length", 0)))
     incoming = HttpRequest(scope, counted)
     try:

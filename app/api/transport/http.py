@@ -32,6 +32,12 @@ _MEDIA_TYPES = {
 _STATUS_HEADERS = {401: (b"www-authenticate", b"Bearer"), 503: (b"retry-after", b"1")}
 
 
+def _joined_lists(lines: list[tuple[bytes, bytes]]) -> Headers:
+    """A header that holds a list may be spread over several lines."""
+    lists = {name for name, _ in lines} & {b"accept", b"content-encoding", b"prefer"}
+    return {name: b",".join(value for each, value in lines if each == name) for name in lists}
+
+
 def _qualities(accept: bytes) -> dict[bytes, float]:
     qualities = {}
     for entry in (accept.lower() or b"*/*").split(b","):
@@ -71,10 +77,13 @@ class HttpEndpoint:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         headers: Headers = dict(scope["headers"])
+        if len(headers) < len(scope["headers"]):
+            headers |= _joined_lists(scope["headers"])
         method = scope["method"]
         if method == "GET" and b"text/html" in headers.get(b"accept", b"") and b"authorization" not in headers:
-            return await static.graphiql(self._node.settings)(scope, receive, send)
+            return await static.graphiql(self._node.settings, scope["path"])(scope, receive, send)
         media_type = _negotiate(headers.get(b"accept", b""))
+        json_type = GRAPHQL_RESPONSE if media_type is GRAPHQL_RESPONSE else JSON
         try:
             access = await admit(self._node, headers)
             if media_type is None:
@@ -97,8 +106,12 @@ class HttpEndpoint:
             await self._answer(request, access, method, headers, media_type, receive, send)
         except ClientDisconnect:
             pass
+        except bodies.PersistedQuery as refusal:
+            # With the status of an invalid document, since clients take any other for a failure of the network.
+            result = refused(refusal)
+            await respond(send, _status(result, headers, json_type), result, json_type)
         except Exception as error:
-            await refuse(send, error, GRAPHQL_RESPONSE if media_type is GRAPHQL_RESPONSE else JSON)
+            await refuse(send, error, json_type)
 
     async def _answer(
         self,

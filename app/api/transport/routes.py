@@ -1,5 +1,6 @@
 """Everything that is served, by path."""
 
+import re
 from collections.abc import Awaitable, Callable
 
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
@@ -7,7 +8,7 @@ from starlette.applications import Starlette
 from starlette.middleware.cors import CORSMiddleware
 from starlette.requests import Request
 from starlette.responses import PlainTextResponse, Response
-from starlette.routing import Route
+from starlette.routing import BaseRoute, Route
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from app.api.engine.executor import Executor
@@ -17,11 +18,12 @@ from app.api.transport.auth import admit
 from app.api.transport.http import HttpEndpoint, refuse
 from app.api.transport.spreadsheets import send_export
 from app.api.transport.websocket import Socket
+from app.domain.errors import SetupError
 from app.runtime.node import Call, Node
 from app.services import health
 
 
-class _Guarded:
+class _Authenticated:
     """An ASGI endpoint that needs a token, and reports refusals as /graphql does."""
 
     def __init__(self, node: Node, serve: Callable[[Call, Scope, Receive, Send], Awaitable[None]]) -> None:
@@ -53,20 +55,41 @@ def application(node: Node) -> ASGIApp:
         routes=[
             Route("/healthz", healthz),
             Route("/readyz", readyz),
-            Route("/metrics", _Guarded(node, _metrics), methods=["GET"]),
-            Route(EXPORT_PATH, _Guarded(node, send_export), methods=["GET"]),
+            Route("/metrics", _Authenticated(node, _metrics), methods=["GET"]),
+            Route(EXPORT_PATH, _Authenticated(node, send_export), methods=["GET"]),
             *static.routes(node.settings),
         ]
     )
+    # Starlette's redirects would know neither the scheme nor the prefix that a proxy serves under.
+    others.router.redirect_slashes = False
 
     # Calls go round Starlette, to spare them its routing and middleware.
     def serve(scope: Scope, receive: Receive, send: Send) -> Awaitable[None]:
-        if scope["path"] != "/graphql":
+        if scope["path"] not in ("/graphql", "/graphql/"):
             return others(scope, receive, send)
         if scope["type"] == "http":
             return graphql(scope, receive, send)
         return Socket(node, executor, scope, receive, send).serve()
 
+    app: ASGIApp = serve
+    if prefix := node.settings.path_prefix:
+        app = _under_prefix(app, prefix, others.routes)
     if origins := node.settings.allowed_origins:
-        return CORSMiddleware(serve, origins, ["GET", "POST"], ["Authorization", "Content-Type", "Prefer"])
+        # Clients and tracers add headers of their own, and none of them grants anything.
+        app = CORSMiddleware(app, origins, allow_methods=["GET", "POST"], allow_headers=["*"])
+    return app
+
+
+def _under_prefix(app: ASGIApp, prefix: str, routes: list[BaseRoute]) -> ASGIApp:
+    """Serve each path with the prefix as well as without, since some proxies strip it and others do not."""
+    taken = {"graphql", *(route.path.split("/")[1] for route in routes if isinstance(route, Route))}
+    if (start := prefix.split("/")[1]) in taken:
+        raise SetupError(f"The path of STEPSTORE_PUBLIC_URL cannot start with /{start}, which the server itself uses.")
+    # It comes twice when a client adds `exportUrl` to the public URL, and not to its origin.
+    prefixes = re.compile(f"^({re.escape(prefix)}){{1,2}}(/|$)")
+
+    def serve(scope: Scope, receive: Receive, send: Send) -> Awaitable[None]:
+        scope["path"] = prefixes.sub("/", scope["path"])
+        return app(scope, receive, send)
+
     return serve

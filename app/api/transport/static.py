@@ -56,7 +56,7 @@ class _ConsoleFiles(StaticFiles):
 
 def routes(settings: Settings) -> list[BaseRoute]:
     async def to_console(request: Request) -> Response:
-        return RedirectResponse("/console")
+        return RedirectResponse(f"{settings.path_prefix}/console")
 
     async def console(request: Request) -> Response:
         return FileResponse(CONSOLE / "index.html", headers=_CONSOLE_HEADERS)
@@ -77,7 +77,9 @@ def routes(settings: Settings) -> list[BaseRoute]:
     ]
 
 
-def graphiql(settings: Settings) -> Response:
+def graphiql(settings: Settings, path: str) -> Response:
+    if path.endswith("/"):  # the page's links are relative, and would lead below it
+        return RedirectResponse(f"{settings.path_prefix}/graphql", headers={"Vary": "Accept"})
     source = LOCAL_COPIES if settings.graphiql_dir else CDN
     # The CDN serves anybody's code, so the policy names files and not the host.
     outside = [] if settings.graphiql_dir else [CDN + name for name in _PINNED_FILES]
