@@ -1,4 +1,4 @@
-"""Wires a node together, and gives it the life of an ASGI application."""
+"""The ASGI application: it starts and stops a node, and hands requests to the routes."""
 
 import asyncio
 import signal
@@ -20,7 +20,7 @@ from app.domain.errors import SetupError
 from app.runtime.node import Node
 from app.runtime.settings import Settings
 from app.server import operator_token
-from app.server.protocol import CoalescingProtocol
+from app.server.protocol import HttpProtocol
 from app.services import retention
 
 
@@ -28,7 +28,7 @@ def uvicorn_options(settings: Settings) -> dict[str, Any]:
     return {
         "interface": "asgi3",
         "lifespan": "on",
-        "http": CoalescingProtocol,
+        "http": HttpProtocol,
         # A GET's address holds its document and variables.
         "access_log": False,
         "server_header": False,
@@ -57,7 +57,7 @@ class Application:
         self._clock = clock
 
     def __call__(self, scope: Scope, receive: Receive, send: Send) -> Awaitable[None]:
-        return self._live(receive, send) if scope["type"] == "lifespan" else self._serve(scope, receive, send)
+        return self._lifespan(receive, send) if scope["type"] == "lifespan" else self._serve(scope, receive, send)
 
     @asynccontextmanager
     async def _running(self) -> AsyncIterator[None]:
@@ -70,7 +70,7 @@ class Application:
                 _on_exit_signal(self.node.end_waits)
                 yield
 
-    async def _live(self, receive: Receive, send: Send) -> None:
+    async def _lifespan(self, receive: Receive, send: Send) -> None:
         await receive()
         phase = "startup"
         try:

@@ -1,4 +1,4 @@
-"""HTTP/1.1 byte by byte: offers to upgrade, the size of a head, and clients that stop sending or fall idle."""
+"""HTTP/1.1 byte by byte: offers to upgrade, the size of headers, and clients that stop sending or fall idle."""
 
 import json
 import socket
@@ -75,7 +75,7 @@ def refusal(connection):
 
 @pytest.mark.parametrize("offer", ["", H2C], ids=["plain", "h2c"])
 @pytest.mark.parametrize(("framing", "body"), FRAMINGS.values(), ids=FRAMINGS)
-def test_a_head_of_exactly_the_limit_passes(api, connection, offer, framing, body):
+def test_headers_of_exactly_the_limit_pass(api, connection, offer, framing, body):
     def request(size):
         padding = "x" * (size - len(head(api, f"{offer}{framing}Padding: \r\n")))
         return head(api, f"{offer}{framing}Padding: {padding}\r\n") + body
@@ -92,7 +92,7 @@ def test_a_head_of_exactly_the_limit_passes(api, connection, offer, framing, bod
     [(b"GET /graphql?query=", b"x"), (b"GET / HTTP/1.1\r\nAccept: ", b"x"), (b"GET / HTTP/1.1\r\n", b"a:\r\n")],
     ids=["address", "one header", "many headers"],
 )
-def test_a_head_that_never_ends_is_refused(connection, start, more):
+def test_headers_that_never_end_are_refused(connection, start, more):
     connection.sendall(start + more * (limits.HEAD_BYTES // len(more)))
     assert refusal(connection) == (431, "LIMIT_EXCEEDED")
 

@@ -4,7 +4,7 @@ from typing import Self
 from starlette.types import Receive
 
 
-class Departure:
+class CancelOnDisconnect:
     """Cancels a request when its client leaves, which uvicorn does not. Watching costs a task: it is on demand."""
 
     __slots__ = ("_left", "_receive", "_request", "_watcher")
@@ -23,7 +23,7 @@ class Departure:
             self._watcher.cancel()
         return kind is asyncio.CancelledError and self._left
 
-    def watch(self) -> None:
+    def enable(self) -> None:
         self._watcher = self._watcher or asyncio.create_task(self._until_gone())
 
     async def _until_gone(self) -> None:

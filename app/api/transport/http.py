@@ -13,7 +13,7 @@ from app.api.engine.errors import STATUS_OF, BadRequest, status_of
 from app.api.engine.executor import Executor, OnWait, Request, Result, refused
 from app.api.transport import bodies, static
 from app.api.transport.auth import Headers, admit
-from app.api.transport.disconnect import Departure
+from app.api.transport.disconnect import CancelOnDisconnect
 from app.api.transport.sse import EVENT_STREAM, EventStream
 from app.domain.access import Access
 from app.domain.errors import Code, Refusal
@@ -123,7 +123,7 @@ class HttpEndpoint:
         receive: Receive,
         send: Send,
     ) -> None:
-        with Departure(receive) as departure:
+        with CancelOnDisconnect(receive) as cancellation:
             try:
                 operation = await self._executor.prepare(request)
                 if operation.kind is OperationType.SUBSCRIPTION:
@@ -139,9 +139,9 @@ class HttpEndpoint:
                 if method == "GET" and operation.kind is OperationType.MUTATION:
                     raise BadRequest(405, "A mutation needs POST.")
                 if media_type is EVENT_STREAM:
-                    departure.watch()
+                    cancellation.enable()
                     return await _send_events(send, headers, partial(self._executor.stream, operation, request, access))
-                result = await self._executor.execute(operation, request, access, departure.watch)
+                result = await self._executor.execute(operation, request, access, cancellation.enable)
             await respond(send, _status(result, headers, media_type) if "errors" in result else 200, result, media_type)
 
 

@@ -5,7 +5,7 @@ from contextlib import AsyncExitStack
 from starlette.responses import FileResponse
 from starlette.types import Receive, Scope, Send
 
-from app.api.transport.disconnect import Departure
+from app.api.transport.disconnect import CancelOnDisconnect
 from app.runtime.node import Call
 from app.services import spreadsheets
 
@@ -15,8 +15,8 @@ _XLSX = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
 async def send_export(call: Call, scope: Scope, receive: Receive, send: Send) -> None:
     async with AsyncExitStack() as stack:
         workbook = None
-        with Departure(receive) as departure:
-            departure.watch()
+        with CancelOnDisconnect(receive) as cancellation:
+            cancellation.enable()
             store, workbook = await stack.enter_async_context(
                 spreadsheets.exported(call, scope["path_params"]["store"])
             )

@@ -22,7 +22,7 @@ class EventStream:
         self._send = send
         self._strict = strict
         self._heartbeat: asyncio.Task[None] | None = None
-        self._head_sent = False
+        self._headers_sent = False
 
     def start(self) -> None:
         self._heartbeat = self._heartbeat or asyncio.create_task(self._keep_alive())
@@ -34,7 +34,7 @@ class EventStream:
                 self.start()
             async with aclosing(results):
                 async for result in results:
-                    if self._strict and "errors" in result and not self._head_sent:
+                    if self._strict and "errors" in result and not self._headers_sent:
                         return result
                     self.start()
                     await self._write(b"event: next\ndata: %b\n\n" % encode(result))
@@ -50,7 +50,7 @@ class EventStream:
             await asyncio.sleep(_KEEP_ALIVE_SECONDS)
 
     async def _write(self, data: bytes, more: bool = True) -> None:
-        if not self._head_sent:
-            self._head_sent = True
+        if not self._headers_sent:
+            self._headers_sent = True
             await self._send({"type": "http.response.start", "status": 200, "headers": _HEADERS})
         await self._send({"type": "http.response.body", "body": data, "more_body": more})

@@ -75,7 +75,7 @@ class Socket:
         try:
             if not offered:
                 raise _Close(4406, f"Use the subprotocol {PROTOCOL}")
-            await self._converse()
+            await self._read_messages()
         except Exception as error:
             close = error if isinstance(error, _Close) else _Close(4500, formatted(error)["extensions"]["code"])
             with suppress(OSError):
@@ -84,7 +84,7 @@ class Socket:
             for task in self._tasks:
                 task.cancel()
 
-    async def _converse(self) -> None:
+    async def _read_messages(self) -> None:
         try:
             async with asyncio.timeout(_INIT_SECONDS) as deadline:
                 while (event := await self._receive())["type"] == "websocket.receive":
@@ -106,7 +106,7 @@ class Socket:
             case "complete" if operation := self._operations.pop(message.id, None):
                 operation.cancel()
             case "ping":
-                await self._say({"type": "pong"})
+                await self._send_message({"type": "pong"})
             case "connection_init":
                 await self._initialise(parameters or _Parameters())
 
@@ -131,7 +131,7 @@ class Socket:
             await self._node.authenticator.authenticate(self._authorization)
         except Refusal as refusal:
             raise _Close(1013 if refusal.code is Code.UNAVAILABLE else 4403, refusal.code) from None
-        await self._say({"type": "connection_ack"})
+        await self._send_message({"type": "connection_ack"})
 
     async def _start(self, message: _Message) -> None:
         if self._authorization is None:
@@ -149,7 +149,7 @@ class Socket:
             task.add_done_callback(self._tasks.discard)
             return
         full = f"One WebSocket runs at most {limits.SOCKET_OPERATIONS:,} operations at once. Open another."
-        await self._say(
+        await self._send_message(
             {
                 "id": message.id,
                 "type": "error",
@@ -161,7 +161,9 @@ class Socket:
         id, errors = message.id, await self._answer(message, authorization)
         # The client may never read what follows, and its message may be large.
         del self._operations[id], message
-        await self._say({"id": id, "type": "error", "payload": errors} if errors else {"id": id, "type": "complete"})
+        await self._send_message(
+            {"id": id, "type": "error", "payload": errors} if errors else {"id": id, "type": "complete"}
+        )
 
     async def _answer(self, message: _Message, authorization: bytes) -> list[dict[str, Any]] | None:
         """Send an operation's results, and return the errors that ended it."""
@@ -183,12 +185,12 @@ class Socket:
                     elif self._unsent_bytes > _FULL_BYTES:
                         raise _unread(operation.kind)
                     else:
-                        await self._say({"id": message.id, "type": "next", "payload": result})
+                        await self._send_message({"id": message.id, "type": "next", "payload": result})
         except Exception as error:
             errors = refused(error)["errors"]
         return errors
 
-    async def _say(self, message: dict[str, Any]) -> None:
+    async def _send_message(self, message: dict[str, Any]) -> None:
         text = encode(message).decode()
         self._unsent_bytes += len(text)
         try:
