@@ -2,6 +2,7 @@
 
 import asyncio
 import signal
+import sys
 import threading
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
@@ -61,6 +62,9 @@ class Application:
 
     @asynccontextmanager
     async def _running(self) -> AsyncIterator[None]:
+        # The event loop gives up the GIL for each statement and socket write. At Python's 5 ms, calls take
+        # four to five times as long while a thread parses a large document.
+        sys.setswitchinterval(0.0005)
         secret = operator_token.read_or_create(self._settings)
         database = database_of(self._settings, self._clock)
         async with database.opened():

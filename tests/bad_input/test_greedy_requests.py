@@ -175,6 +175,12 @@ COUNTS = [
 # To say where an error is, a library may count the lines before it.
 ERRORS = [
     case("failing fields, far down", INVALID, LINES + "mutation {" + times(1000, f"a#: deleteScope({A})") + "}"),
+    case(
+        "failing fields that are each selected twice, far down",
+        INVALID,
+        LINES + "mutation {" + times(100, f"a#: deleteScope({A}) " * 2) + "}",
+    ),
+    case("comments", REFUSED, "#\n" * 500_000 + "{ __typename }"),
     case("one error in many places, far down", INVALID, f"{LINES} query({'$v: ID ' * 10_000}) {{ __typename }}"),
     case(
         "a failure on every row",

@@ -138,7 +138,7 @@ class Twins:
         sides = zip(self._each(), (by_executor, by_graphql_core), (self._executor, self._servers[1].node), strict=True)
         ours, theirs = (server.run(answer, by, read_request(json.dumps(request))) for server, answer, by in sides)
         assert b"INTERNAL" not in encode(ours), request
-        if kind == "query" and ours[0].get("data", {}) is None and len(self._operation.measure.roots) > 1:
+        if kind == "query" and ours[0].get("data", {}) is None and len(self._operation.complexity.roots) > 1:
             # Of fields that run side by side, whichever fails first ends the others.
             assert theirs[0]["data"] is None, request
         else:

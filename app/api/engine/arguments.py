@@ -29,7 +29,7 @@ Coerce = Callable[[Any], Any]
 Build = Callable[[Values], Any]
 
 
-class Unusual(Exception):
+class Unsupported(Exception):
     """Leave it to graphql-core."""
 
 
@@ -41,7 +41,7 @@ def _coercer(type: Any) -> Coerce:
 
         def coerce_list(items: Any) -> list[Any]:
             if items.__class__ is not list or not required or None in items:
-                raise Unusual
+                raise Unsupported
             return [coerce(item) for item in items]
 
         return coerce_list
@@ -75,7 +75,7 @@ def _coerce_members(members: _Members, given: Values) -> Values:
         if value is not None:
             coerced[python_name] = coerce(value)
         elif required:
-            raise Unusual
+            raise Unsupported
         else:
             coerced[python_name] = None
     return coerced
@@ -87,7 +87,7 @@ def _maker(type: GraphQLInputObjectType) -> Callable[[Values], Any]:
     def make_one_of(members: Values) -> Any:
         [member] = members.values()
         if member is None:
-            raise Unusual
+            raise Unsupported
         return cls(**members)
 
     return make_one_of if type.is_one_of else lambda members: cls(**members)
@@ -117,7 +117,7 @@ class Inputs:
             variables = {name: value for name, value in variables.items() if name in self._members}
         values = _coerce_members(self._members, variables)
         if not self._required <= values.keys():
-            raise Unusual
+            raise Unsupported
         if self._defaults:
             values = self._defaults | values
         return [build(values) for build in self._builders]
@@ -142,7 +142,7 @@ class Inputs:
                 if variable in values:
                     built[name] = value = values[variable]
                     if value is None and required:
-                        raise Unusual
+                        raise Unsupported
             for name, build_one in mixed:
                 built[name] = build_one(values)
             return built
@@ -164,18 +164,18 @@ class Inputs:
                 items = [self._literal(item, type.of_type) for item in node.values]
                 return lambda values: [item(values) for item in items]
             case _, GraphQLList():
-                raise Unusual
+                raise Unsupported
         if not (used := list(variables_in(node))):
             constant = _not_null(coerce_input_literal(node, type))
             return lambda values: constant
         # graphql-core would show the scalar an input object as a dict, not as its class.
         if any(isinstance(get_named_type(self._types[name]), GraphQLInputObjectType) for name in used):
-            raise Unusual
+            raise Unsupported
         assert isinstance(type, GraphQLScalarType)
         return lambda values: type.parse_literal(node, values)
 
 
 def _not_null(value: Any) -> Any:
     if value is None or value is Undefined:
-        raise Unusual
+        raise Unsupported
     return value

@@ -1,4 +1,4 @@
-"""Sizes up an operation before it is validated or run, so that a small document cannot ask for a great deal."""
+"""Measures an operation before it is validated or run, so that a small document cannot ask for a great deal."""
 
 from collections import Counter
 from collections.abc import Iterator, Mapping
@@ -22,7 +22,7 @@ from app.domain import limits
 from app.domain.errors import Code, Refusal
 from app.domain.values import encode, too_deep
 
-# Those whose size the budget of a response counts.
+# The fields whose bytes count against a response's budget.
 _VALUE_FIELDS = {"value", "removed", "valueSchema", "sourceDocument", "url", "description"}
 # In tenths of the whole schema.
 _INTROSPECTION_WEIGHTS = {"__schema": 10, "__type": 1}
@@ -31,7 +31,7 @@ Fragments = Mapping[str, ast.FragmentDefinitionNode]
 
 
 @dataclass(frozen=True, slots=True)
-class Measure:
+class Complexity:
     # The schema field behind each key of the response.
     roots: dict[str, str]
     # The most times that aliases repeat any one field of a row, and any one value.
@@ -107,7 +107,7 @@ def variables_in(node: ast.ValueNode) -> Iterator[str]:
                 yield from variables_in(member.value)
 
 
-class Measurer:
+class ComplexityCounter:
     """Measures the definitions of one document, with fragments spread wherever they are used."""
 
     def __init__(self, fragments: Fragments) -> None:
@@ -120,10 +120,10 @@ class Measurer:
         self._overlaps = False
 
     def rules(self) -> list[type[ASTValidationRule]]:
-        """Those that the definitions measured could break. The one left out compares every pair of fragments."""
+        """The validation rules to run. The one for overlapping fields is quadratic, so it runs only if some do."""
         return [rule for rule in specified_rules if self._overlaps or rule is not OverlappingFieldsCanBeMergedRule]
 
-    def operations(self, document: ast.DocumentNode) -> list[tuple[ast.OperationDefinitionNode, Measure]]:
+    def operations(self, document: ast.DocumentNode) -> list[tuple[ast.OperationDefinitionNode, Complexity]]:
         definitions = document.definitions
         measured = [
             (node, self._measure(node)) for node in definitions if isinstance(node, ast.OperationDefinitionNode)
@@ -134,7 +134,7 @@ class Measurer:
                 self._measure(node)
         return measured
 
-    def _measure(self, definition: ast.ExecutableDefinitionNode) -> Measure:
+    def _measure(self, definition: ast.ExecutableDefinitionNode) -> Complexity:
         self._uses = Counter()
         roots = self._collected(definition.selection_set, ())
         if len(roots) > limits.ROOT_FIELDS:
@@ -153,7 +153,7 @@ class Measurer:
         declared = tuple(definition.variable_definitions or ())
         defaults = ((node.variable.name.value, node.default_value and node.default_value.loc) for node in declared)
         _check_expanded(sum(self._uses[name] * (span.end - span.start) for name, span in defaults if span))
-        return Measure(
+        return Complexity(
             {key: root.name.value for key, (root, _) in zip(keys, roots, strict=True)},
             field_copies,
             max((values for _, values in copies), default=0),
@@ -220,7 +220,7 @@ class Measurer:
             self._count_tokens(len(used))
 
     def _count_tokens(self, count: int) -> None:
-        """Spreads and variables cost work wherever they land, even with no field to show for it."""
+        """Each use of a spread or a variable costs work, even if it adds no field."""
         self._token_count += count
         if self._token_count > limits.DOCUMENT_TOKENS:
             raise too_large(f"over {limits.DOCUMENT_TOKENS:,} tokens once its fragments are spread")

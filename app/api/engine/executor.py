@@ -12,7 +12,7 @@ from graphql import ExecutionResult, GraphQLError, OperationType
 
 from app.api.engine.documents import Documents, InvalidDocument, Operation
 from app.api.engine.errors import formatted, lightened
-from app.api.engine.fairness import Turns
+from app.api.engine.fairness import Pacer
 from app.api.engine.plan import Run
 from app.api.schema.root import SCHEMA
 from app.api.schema.scalars import number_out_of_range
@@ -40,12 +40,20 @@ _decode_request = msgspec.json.Decoder(Request).decode
 def read_request(data: bytes | str | msgspec.Raw) -> Request:
     try:
         return _decode_request(data)
+    except (ValueError, RecursionError) as error:
+        _decode_json(data, "The request")
+        raise Refusal(Code.BAD_INPUT, f"This is not a GraphQL request in JSON: {error}.") from None
+
+
+def _decode_json(data: bytes | str | msgspec.Raw, what: str) -> Any:
+    try:
+        return values.decode(data)
     except RecursionError:
         raise values.too_deep() from None
+    except msgspec.ValidationError:  # any JSON is valid here, so a number did not fit
+        raise number_out_of_range() from None
     except ValueError as error:
-        if str(error).startswith(("Integer value out of range", "Number out of range")):
-            raise number_out_of_range() from None
-        raise Refusal(Code.BAD_INPUT, f"This is not a GraphQL request in JSON: {error}.") from None
+        raise Refusal(Code.BAD_INPUT, f"{what} is not JSON: {error}.") from None
 
 
 def refused(error: Exception) -> Result:
@@ -64,19 +72,19 @@ class Executor:
         variables = request.variables or {}
         operation = await self._documents.operation(request.query, request.operation_name or None, variables)
         if operation.arguments is None:
-            operation.measure.check_parts(variables)
+            operation.complexity.check_parts(variables)
         return operation
 
     async def execute(self, operation: Operation, request: Request, access: Access, on_wait: OnWait = None) -> Result:
         """Run a query or mutation."""
         started = perf_counter()
-        measure, plan, variables = operation.measure, operation.plan, request.variables or {}
-        call = Call(self._node, access, on_wait, budget=Budget(measure.field_copies, measure.value_copies))
+        complexity, plan, variables = operation.complexity, operation.plan, request.variables or {}
+        call = Call(self._node, access, on_wait, budget=Budget(complexity.field_copies, complexity.value_copies))
         if plan and operation.arguments is not None:
             run = Run(call, operation.arguments)
             result = _result(operation, await plan.execute(run), run.errors)
         else:
-            middleware = [_lightening, Turns()] if len(measure.roots) > 1 else [_lightening]
+            middleware = [_dropping_tracebacks, Pacer()] if len(complexity.roots) > 1 else [_dropping_tracebacks]
             outcome = await _awaited(
                 graphql.execute(
                     SCHEMA, operation.document, None, call, variables, operation.name, middleware=middleware
@@ -99,16 +107,16 @@ class Executor:
                 async for result in results:
                     yield result
         except Exception as error:
-            yield (ending := refused(graphql.located_error(error, path=list(operation.measure.roots))))
+            yield (ending := refused(graphql.located_error(error, path=list(operation.complexity.roots))))
         finally:
             self._count(operation, ending, None)
 
     async def _subscribe(
         self, operation: Operation, variables: dict[str, Any], access: Access, on_wait: OnWait
     ) -> AsyncGenerator[Result]:
-        measure, plan = operation.measure, operation.plan
+        complexity, plan = operation.complexity, operation.plan
         call = Call(self._node, access, on_wait, wait_seconds=limits.SUBSCRIPTION_WAIT_SECONDS)
-        call.budget = Budget(measure.field_copies, measure.value_copies)
+        call.budget = Budget(complexity.field_copies, complexity.value_copies)
         if plan and operation.arguments is not None:
             run = Run(call, operation.arguments)
             async with aclosing(plan.roots[0].resolve(None, run)) as events:
@@ -129,12 +137,12 @@ class Executor:
         failures = {}
         if errors := result.get("errors"):
             failures = {error.get("path", [None])[0]: error["extensions"]["code"] for error in errors}
-        for key, field in operation.measure.roots.items():
+        for key, field in operation.complexity.roots.items():
             outcome = failures.get(key) or failures.get(None, "OK") if failures else "OK"
             self._node.metrics.count_operation(field, outcome, seconds)
 
 
-def _lightening(resolve: Callable[..., Any], root: Any, info: Any, /, **arguments: Any) -> Any:
+def _dropping_tracebacks(resolve: Callable[..., Any], root: Any, info: Any, /, **arguments: Any) -> Any:
     async def awaited() -> Any:
         try:
             return await outcome

@@ -1,4 +1,4 @@
-"""Keeps a request with many root fields from holding up the event loop."""
+"""Keeps a request with many root fields from blocking the event loop."""
 
 import asyncio
 from collections.abc import Callable
@@ -7,32 +7,32 @@ from typing import Any
 
 from app.db.pace import Pace
 
-# Each field that is awake looks for its turn on every round of the event loop. The others sleep in line.
-_AWAKE_FIELDS = 32
+# This many fields poll for the next time slice on each iteration of the event loop. The rest wait on a semaphore.
+_POLLING_FIELDS = 32
 
 
-class Turns:
-    """One pace for the root fields of a request. With one each, they would all rest and then all run together."""
+class Pacer:
+    """The root fields of a request share one time slice. With a slice each, they would all run in one iteration."""
 
     def __init__(self) -> None:
         self._pace = Pace()
-        self._awake = asyncio.Semaphore(_AWAKE_FIELDS)
+        self._polling = asyncio.Semaphore(_POLLING_FIELDS)
 
-    async def around(self, resolve: Callable[..., Any], /, *arguments: Any, **named: Any) -> Any:
-        """Call a resolver in one turn, and return in another, for its result to be completed."""
-        await self._take()
+    async def call(self, resolve: Callable[..., Any], /, *arguments: Any, **named: Any) -> Any:
+        """Call a resolver. Both that and completing its result take time, so each waits for a slice."""
+        await self._wait_for_slice()
         outcome = resolve(*arguments, **named)
         value = await outcome if isawaitable(outcome) else outcome
-        await self._take()
+        await self._wait_for_slice()
         return value
 
     def resolve(self, resolve: Callable[..., Any], root: Any, info: Any, /, **arguments: Any) -> Any:
-        """As graphql-core's middleware."""
-        return resolve(root, info, **arguments) if info.path.prev else self.around(resolve, root, info, **arguments)
+        """The method that graphql-core calls on a middleware."""
+        return resolve(root, info, **arguments) if info.path.prev else self.call(resolve, root, info, **arguments)
 
-    async def _take(self) -> None:
-        async with self._awake:
-            while (spent := self._pace).is_due():
+    async def _wait_for_slice(self) -> None:
+        async with self._polling:
+            while (used := self._pace).is_due():
                 await asyncio.sleep(0)
-                if self._pace is spent:
+                if self._pace is used:
                     self._pace = Pace()

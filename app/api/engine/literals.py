@@ -1,7 +1,7 @@
 """Lets documents that differ only in their inline strings, numbers and comments share one plan.
 
 Workflow tools often paste values into the document. Parsing and validating each of those costs some
-forty times what the call itself does, so the literals are lifted out and passed like variables.
+forty times what the call itself does, so the literals are replaced by variables.
 """
 
 import re
@@ -15,6 +15,7 @@ from graphql import GraphQLError, GraphQLSyntaxError, TypeInfo, TypeInfoVisitor,
 from graphql import language as ast
 
 from app.api.engine.errors import Text
+from app.api.engine.parsing import parse
 from app.api.schema.root import SCHEMA
 
 # Whatever this matches and JSON can read means the same in GraphQL. The exception, -0, is left in place.
@@ -25,7 +26,7 @@ _LITERAL = re.compile(
     re.ASCII | re.DOTALL,
 )
 _MOST_LITERALS = 1_000
-_STAND_INS = {str: '"_"', int: "0", float: "0.0", NoneType: "#"}
+_PLACEHOLDERS = {str: '"_"', int: "0", float: "0.0", NoneType: "#"}
 
 # The text between the literals, and their types.
 Shape = tuple[tuple[str, ...], tuple[type, ...]]
@@ -33,7 +34,7 @@ Shape = tuple[tuple[str, ...], tuple[type, ...]]
 
 class Split(msgspec.Struct, frozen=True):
     text: str
-    # Text and literals by turns.
+    # Text and literals, alternating.
     parts: list[str]
     literals: list[Any]
 
@@ -61,7 +62,7 @@ def split(text: str) -> Split | None:
 
 
 @dataclass(frozen=True)
-class Template:
+class Parameterized:
     """A valid document with a variable in the place of each literal."""
 
     document: ast.DocumentNode
@@ -82,35 +83,35 @@ class Template:
         return sent + position - planned
 
 
-def template_of(valid: Split) -> Template | None:
-    """None unless other literals of the same types could make the document invalid only by failing coercion."""
-    # Every node keeps the whole text alive, so they come from a text that has none of the caller's literals.
+def parameterize(valid: Split) -> Parameterized | None:
+    """None if the document could be invalid with other literals in a way that coercing them would not show."""
+    # Nodes keep their source alive, so parse a text without the caller's literals, which may be large.
     parts = valid.parts.copy()
-    parts[1::2] = [_STAND_INS[type(literal)] for literal in valid.literals]
+    parts[1::2] = [_PLACEHOLDERS[type(literal)] for literal in valid.literals]
     try:
-        document = Text("".join(parts)).parsed()
-    except GraphQLSyntaxError:
+        document = parse("".join(parts))
+    except (GraphQLSyntaxError, RecursionError):
         return None
     lengths = [len(part) for part in parts]
     ends = list(accumulate(lengths))
     places = zip(ends[::2], ends[1::2], _NAMES, valid.literals, strict=False)
     names = {(start, end): name for start, end, name, literal in places if literal is not None}
-    lifter = _Lifter(TypeInfo(SCHEMA), names)
-    lifted = visit(document, TypeInfoVisitor(lifter.types, lifter))
-    # The spans differ for a literal that is no argument. A block string looks like literals with nothing between.
-    if lifter.spans != list(names) or not all(lengths[1:-1]):
+    replacer = _LiteralReplacer(TypeInfo(SCHEMA), names)
+    rewritten = visit(document, TypeInfoVisitor(replacer.types, replacer))
+    # Give up on a literal outside an argument, and on a block string, which splits into adjacent literals.
+    if replacer.spans != list(names) or not all(lengths[1:-1]):
         return None
-    operations = [node for node in lifted.definitions if isinstance(node, ast.OperationDefinitionNode)]
+    operations = [node for node in rewritten.definitions if isinstance(node, ast.OperationDefinitionNode)]
     # Fields that share a key must have equal arguments, which other literals could undo.
-    if len(operations) > 1 or len(set(lifter.keys)) < len(lifter.keys):
+    if len(operations) > 1 or len(set(replacer.keys)) < len(replacer.keys):
         return None
     [operation] = operations
-    declared = replace(operation, variable_definitions=(*(operation.variable_definitions or ()), *lifter.variables))
-    definitions = tuple(declared if node is operation else node for node in lifted.definitions)
-    return Template(replace(lifted, definitions=definitions), lengths)
+    declared = replace(operation, variable_definitions=(*(operation.variable_definitions or ()), *replacer.variables))
+    definitions = tuple(declared if node is operation else node for node in rewritten.definitions)
+    return Parameterized(replace(rewritten, definitions=definitions), lengths)
 
 
-class _Lifter(Visitor):
+class _LiteralReplacer(Visitor):
     def __init__(self, types: TypeInfo, names: dict[tuple[int, int], str]) -> None:
         super().__init__()
         self._names = names

@@ -22,10 +22,10 @@ from graphql import (
 )
 from graphql import language as ast
 
-from app.api.engine.arguments import Inputs, Unusual, Values
+from app.api.engine.arguments import Inputs, Unsupported, Values
 from app.api.engine.complexity import Fragments
 from app.api.engine.errors import lightened
-from app.api.engine.fairness import Turns
+from app.api.engine.fairness import Pacer
 from app.api.schema.root import SCHEMA, definition_of
 
 Path = tuple[str | int, ...]
@@ -93,13 +93,13 @@ class Plan:
 
     async def execute(self, run: Run) -> Values | None:
         data: Values = {}
-        turns = Turns() if len(self.roots) > 1 else None
+        pacer = Pacer() if len(self.roots) > 1 else None
         try:
             if self._serial:
                 for field in self.roots:
-                    data[field.key] = await _execute_root(field, run, turns)
+                    data[field.key] = await _execute_root(field, run, pacer)
                 return data
-            tasks = {field.key: asyncio.create_task(_execute_root(field, run, turns)) for field in self.roots}
+            tasks = {field.key: asyncio.create_task(_execute_root(field, run, pacer)) for field in self.roots}
             try:
                 return dict(zip(tasks, await asyncio.gather(*tasks.values()), strict=True))
             finally:
@@ -124,7 +124,7 @@ class Plan:
         def collect(selection_set: ast.SelectionSetNode) -> None:
             for node in selection_set.selections:
                 if node.directives:
-                    raise Unusual
+                    raise Unsupported
                 if isinstance(node, ast.FieldNode):
                     grouped.setdefault((node.alias or node.name).value, []).append(node)
                 elif isinstance(node, ast.InlineFragmentNode):
@@ -142,13 +142,13 @@ class Plan:
         if name == "__typename":
             return _typename(parent, key, nodes)
         if name not in parent.fields:
-            raise Unusual
+            raise Unsupported
         field = parent.fields[name]
         definition = definition_of(field)
         read, resolve = attrgetter(definition.python_name), _never
         if resolver := definition.base_resolver:
             if resolver.is_async and not root:
-                raise Unusual
+                raise Unsupported
             read, resolve = self._resolving(field, resolver, nodes[0])
         type = get_nullable_type(field.type)
         serialize = None if isinstance(type, GraphQLObjectType | GraphQLList) else _serializer(type)
@@ -164,7 +164,7 @@ class Plan:
         if not resolver.root_parameter:
             return None, lambda source, run: function(run, **run.arguments[place])
         if resolver.info_parameter:
-            raise Unusual
+            raise Unsupported
         return None, lambda source, run: function(source, **run.arguments[place])
 
     def _completer(self, type: Any, nodes: list[ast.FieldNode]) -> Callable[[Any, Run, Path], Any]:
@@ -190,9 +190,9 @@ def _typename(parent: GraphQLObjectType, key: str, nodes: list[ast.FieldNode]) -
     return Field(key, nodes, True, lambda _: parent.name, resolve, str, lambda name, run, path: name)
 
 
-async def _execute_root(field: Field, run: Run, turns: Turns | None) -> Any:
+async def _execute_root(field: Field, run: Run, pacer: Pacer | None) -> Any:
     try:
-        value = await (turns.around(field.resolve, None, run) if turns else field.resolve(None, run))
+        value = await (pacer.call(field.resolve, None, run) if pacer else field.resolve(None, run))
         return None if value is None else field.complete(value, run, (field.key,))
     except Exception as error:
         field.failed(error, run, ())
@@ -211,5 +211,5 @@ def _serializer(type: Any) -> Callable[[Any], Any]:
 def plan(operation: ast.OperationDefinitionNode, fragments: Fragments) -> Plan | None:
     try:
         return Plan(operation, fragments)
-    except Unusual:
+    except Unsupported:
         return None
