@@ -1,39 +1,28 @@
 """The text that a cell stands for."""
 
-import re
 from datetime import datetime, time, timedelta
 from decimal import Decimal
 from typing import NamedTuple
 
-from openpyxl.styles.numbers import is_date_format, is_timedelta_format
 from openpyxl.utils.datetime import from_excel, from_ISO8601
 from openpyxl.utils.escape import unescape
+
+from app.spreadsheets.number_formats import NumberFormat
 
 _EXACT_DIGITS = 15
 _AS_TEXT = "Format the column as Text and type it again."
 
 
-class Unclear(NamedTuple):
+class BadCell(NamedTuple):
     """A cell that cannot be read for certain. That matters only if it is in a column that is imported."""
 
     cause: str
 
 
-Cell = str | Unclear
+Cell = str | BadCell
 
-NO_RESULT = Unclear("is a formula with no saved result. Open the file in a spreadsheet and save it again.")
-
-
-class NumberFormat(NamedTuple):
-    is_date: bool = False
-    is_duration: bool = False
-    least_digits: int = 0
-
-    @classmethod
-    def parse(cls, code: str) -> "NumberFormat":
-        code = code[:255]  # Excel's own limit; openpyxl's patterns are quadratic
-        zeros = len(code) if re.fullmatch("0+", code) else 0
-        return cls(is_date_format(code), is_timedelta_format(code), zeros)
+NO_RESULT = BadCell("is a formula with no saved result. Open the file in a spreadsheet and save it again.")
+NO_FORMAT = BadCell("may be a number or a date, as the file has lost its formats. Save or download it again.")
 
 
 def from_text(text: str) -> Cell:
@@ -43,11 +32,11 @@ def from_text(text: str) -> Cell:
         # The escapes stand for UTF-16 code units, so two of them can make one character.
         return unescape(text).encode("utf-16-le", "surrogatepass").decode("utf-16-le")
     except UnicodeDecodeError:
-        return Unclear("holds half of a character (a lone surrogate). Type it again.")
+        return BadCell("holds half of a character (a lone surrogate). Type it again.")
 
 
 def from_error(text: str) -> Cell:
-    return Unclear(f"shows the error {text[:20]}. Mend the formula, or type the text in.")
+    return BadCell(f"shows the error {text[:20]}. Correct the formula, or type the text in.")
 
 
 def from_iso_date(text: str) -> Cell:
@@ -60,18 +49,18 @@ def from_number(text: str, shown_as: NumberFormat, epoch: datetime) -> Cell:
         try:
             return _moment(from_excel(number, epoch, timedelta=shown_as.is_duration))
         except (OverflowError, ValueError):
-            return Unclear(f"is formatted as a date, but is none. {_AS_TEXT}")
+            return BadCell(f"is formatted as a date, but is none. {_AS_TEXT}")
     # Files spell 1.1 as 1.1000000000000001; repr finds the digits that were typed.
     digits = f"{Decimal(repr(number)):f}".removesuffix(".0") if number else "0"
     significant = digits.lstrip("-0").replace(".", "")
     if len(significant) > _EXACT_DIGITS or not abs(number) < 10**_EXACT_DIGITS:
-        return Unclear(f"is a number of over {_EXACT_DIGITS} digits, which spreadsheets round. {_AS_TEXT}")
-    return digits.zfill(shown_as.least_digits) if digits.isdigit() else digits
+        return BadCell(f"is a number of over {_EXACT_DIGITS} digits, which spreadsheets round. {_AS_TEXT}")
+    return shown_as.show(digits) if digits.isdigit() else digits
 
 
 def _moment(moment: object) -> Cell:
     if isinstance(moment, timedelta):
-        return Unclear(f"is a duration, which has no one spelling. {_AS_TEXT}")
+        return BadCell(f"is a duration, which has no one spelling. {_AS_TEXT}")
     if isinstance(moment, datetime):
         return moment.date().isoformat() if moment.time() == time() else moment.isoformat()
     return str(moment)

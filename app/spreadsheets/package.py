@@ -13,6 +13,7 @@ from app.domain.errors import Code, Refusal
 
 _SAVE_AS = "Open it in a spreadsheet and save it as an Excel Workbook (.xlsx)."
 _CHUNK_BYTES = 64 * limits.KIB
+_PHONETIC_GUIDE = "rPh"
 
 # Far past what spreadsheets write. Without them the XML parser's memory and time outgrow the file.
 _XML_LEVELS = 100
@@ -116,6 +117,8 @@ class Package:
         text: list[str] = []
 
         def start(name: str, attributes: dict[str, str]) -> None:
+            if opened[-1][0] == _PHONETIC_GUIDE:
+                name = _PHONETIC_GUIDE  # so that no text inside a guide is taken for the cell's
             opened.append((name.rpartition(":")[2] if ":" in name else name, attributes))
             text.clear()
 

@@ -11,10 +11,10 @@ from app.domain.errors import Refusal
 from app.domain.limits import MANUAL_KEY_CHARACTERS
 from app.domain.value_schemas import compile_schema
 from app.spreadsheets import layout
-from app.spreadsheets.book import Book, Merge, Row
-from app.spreadsheets.cells import Unclear
+from app.spreadsheets.cells import BadCell
 from app.spreadsheets.package import Budget, open_package, rejected
 from app.spreadsheets.table import Columns, at_row, fill_merged, find_header, repeats_header
+from app.spreadsheets.workbook import Merge, Row, Workbook
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ def read_workbook(path: str, schema_text: str, limits: ImportLimits) -> Parsed:
     """Raises IMPORT_REJECTED, with `sheet` and `row` if one row is the cause."""
     reader = _Reader(schema_text, limits)
     with open_package(path, limits.unpacked_bytes) as package:
-        book = Book(package)
+        book = Workbook(package)
         tables = sum(reader.read_sheet(book, name, part) for name, part in book.sheets)
     if not tables:
         raise rejected(
@@ -53,7 +53,7 @@ class _Reader:
         # A file stores equal or merged texts once, so its rows can hold far more than its parts unpack to.
         self._text_budget = Budget(limits.unpacked_bytes)
 
-    def read_sheet(self, book: Book, sheet: str, part: str) -> bool:
+    def read_sheet(self, book: Workbook, sheet: str, part: str) -> bool:
         """Add the sheet's rows. False if it has no table."""
         contents = book.read_sheet(part)
         if (columns := find_header(sheet, contents)) is None:
@@ -122,7 +122,7 @@ def _trimmed(row: Row, wanted: set[int], columns: Columns) -> Row:
 
 def _text(row: Row, column: int, header: str) -> str:
     cell = row.cells.get(column, "")
-    if isinstance(cell, Unclear):
+    if isinstance(cell, BadCell):
         raise rejected(f"The {header} cell {cell.cause}")
     return cell
 

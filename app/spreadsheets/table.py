@@ -9,8 +9,8 @@ from openpyxl.utils import get_column_letter
 
 from app.domain.errors import Code, Refusal
 from app.spreadsheets import layout
-from app.spreadsheets.book import Merge, Row
 from app.spreadsheets.cells import Cell
+from app.spreadsheets.workbook import Merge, Row
 
 _HEADER_CHARACTERS = 100
 _DECORATION = re.compile(r"[\s_\-:*\u200b\ufeff]")

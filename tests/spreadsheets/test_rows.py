@@ -66,6 +66,15 @@ def test_rows_without_a_key_are_skipped_and_blank_ids_are_none(tmp_path):
         (999_999_999_999_999, None, "999999999999999"),
         (1234, "#,##0.00", "1234"),
         (501, "00000", "00501"),
+        (501, "00000;@", "00501"),
+        (501, "[Blue]00000_);[Red]\\-00000", "00501"),
+        (1234567, "00000", "1234567"),
+        (5011234, "00000\\-0000", "00501-1234"),
+        (501, "[<=99999]00000;00000\\-0000", "00501"),
+        (5011234, "[<=99999]00000;00000\\-0000", "00501-1234"),
+        (42, '"SKU-"0000', "SKU-0042"),
+        (42, '0" kg"', "42"),
+        (42, "0.00", "42"),
         (False, None, "FALSE"),
         (date(2026, 7, 2), "d/m/yy", "2026-07-02"),
         (datetime(2026, 7, 2), None, "2026-07-02"),
@@ -186,3 +195,38 @@ def test_formatted_empty_rows_do_not_count(tmp_path):
         book.active.cell(number, 1).font = Font(bold=True)
     parsed = read(save(tmp_path, book), rows=1)
     assert (len(parsed.drafts), parsed.skipped) == (1, 0)
+
+
+@pytest.mark.parametrize(
+    "cell",
+    [
+        '<c t="inlineStr"><v>sku-1</v><is><t>sku-1</t></is></c>',
+        '<c t="inlineStr"><v>sku-1</v></c>',
+        '<c t="inlineStr"><is><t>sku-1</t><rPh><r><t>reading</t></r></rPh></is></c>',
+        '<c t="s"><v>0</v></c>',
+    ],
+)
+def test_a_cells_text_counts_once_and_without_its_phonetic_guide(tmp_path, cell):
+    strings = "<si><t>sku-1</t><rPh><r><t>reading</t></r></rPh></si>"
+    assert entries_in(with_raw_rows(tmp_path, f"<row>{cell}<c/>{text_cell(ONE)}</row>", strings))[0][0] == "sku-1"
+
+
+def test_the_modules_of_a_macro_workbook_are_no_sheets(tmp_path):
+    module = '<sheet name="Module1" state="veryHidden" r:id="" xmlns:r="r"/></sheets>'
+    path = save(tmp_path, book_of(HEADER, ["a", "x", ONE]))
+    assert entries_in(rewrite(path, {"xl/workbook.xml": lambda xml: xml.replace("</sheets>", module)})) == CLEAN
+
+
+def test_absent_styles_and_strings_matter_only_to_cells_that_need_them(tmp_path):
+    def without_parts(key_cell):
+        header = "".join(map(text_cell, HEADER))
+        rows = f"<row>{header}</row><row>{key_cell}<c/>{text_cell(ONE)}</row>"
+        changes = {
+            SHEET_PART: lambda _: f"<worksheet><sheetData>{rows}</sheetData></worksheet>",
+            "xl/_rels/workbook.xml.rels": lambda xml: re.sub(r"(styles|[sS]trings)\.xml", "absent.xml", xml),
+        }
+        return rewrite(with_raw_rows(tmp_path, ""), changes)
+
+    assert entries_in(without_parts("<c><v>7</v></c>")) == [("7", None, {"n": 1})]
+    assert "lost its formats" in refusal_of(without_parts('<c s="1"><v>46205</v></c>')).message
+    assert "damaged" in refusal_of(without_parts('<c t="s"><v>0</v></c>')).message

@@ -13,7 +13,8 @@ from openpyxl.utils.cell import column_index_from_string, range_boundaries
 from openpyxl.utils.datetime import MAC_EPOCH, WINDOWS_EPOCH
 
 from app.spreadsheets import cells, layout
-from app.spreadsheets.cells import Cell, NumberFormat
+from app.spreadsheets.cells import Cell
+from app.spreadsheets.number_formats import NumberFormat
 from app.spreadsheets.package import Package, as_damage, damaged, not_xlsx
 
 _TRUE = ("1", "true")
@@ -35,11 +36,11 @@ class Merge(NamedTuple):
     bottom: int
 
 
-class Book:
+class Workbook:
     def __init__(self, package: Package) -> None:
         self._package = package
         self._epoch = WINDOWS_EPOCH
-        self._is_uncalculated = False
+        self._is_uncalculated = self._has_styles = False
         self._strings: list[Cell] = []
         self._formats: dict[str, NumberFormat] = {}
         self.sheets: list[tuple[str, str]] = []  # name and part
@@ -50,14 +51,17 @@ class Book:
         links = self._package.links(part)
         for parent, tag, attributes, _ in self._package.elements(part):
             if tag == "sheet" and parent == "sheets":
-                (link,) = (links[value] for name, value in attributes.items() if name.endswith(":id"))
-                if link.kind == "worksheet":
-                    self.sheets.append((attributes["name"][:100], link.part))
+                (link_id,) = (value for name, value in attributes.items() if name.endswith(":id"))
+                # A workbook with macros lists their modules as sheets with an empty id.
+                if link_id and links[link_id].kind == "worksheet":
+                    self.sheets.append((attributes["name"][:100], links[link_id].part))
             elif tag == "workbookPr" and attributes.get("date1904") in _TRUE:
                 self._epoch = MAC_EPOCH
             elif tag == "calcPr":
                 self._is_uncalculated = attributes.get("fullCalcOnLoad") in _TRUE
-        parts = {link.kind: link.part for link in links.values()}
+        # Some programs link to these parts without writing them. That matters only to a cell that needs one.
+        parts = {link.kind: link.part for link in links.values() if link.part in self._package}
+        self._has_styles = "styles" in parts
         if "styles" in parts:
             self._read_formats(parts["styles"])
         if "sharedStrings" in parts:
@@ -76,8 +80,8 @@ class Book:
 
     def _read_strings(self, part: str) -> None:
         runs: list[str] = []
-        for parent, tag, _, text in self._package.elements(part):
-            if tag == "t" and parent != "rPh":  # rPh is a pronunciation guide
+        for _, tag, _, text in self._package.elements(part):
+            if tag == "t":
                 runs.append(text)
             elif tag == "si":
                 self._strings.append(cells.from_text("".join(runs)))
@@ -87,6 +91,7 @@ class Book:
         """The rows that hold anything, from the top, and then the merged cells."""
         number = column = 0
         row: dict[int, Cell] = {}
+        value: str | None = None
         runs: list[str] = []
         has_formula = False
         with as_damage("a sheet has a malformed row or cell"):
@@ -96,10 +101,11 @@ class Book:
                     column = column_index_from_string(address.rstrip("0123456789")) if address else column + 1
                     if column > layout.SHEET_COLUMNS:
                         raise damaged("a row runs past the last column")
-                    if runs or has_formula:
-                        if cell := self._cell(attributes, runs, has_formula):
-                            row[column] = cell
-                        runs, has_formula = [], False
+                    if runs and (value is None or attributes.get("t") == "inlineStr"):
+                        value = "".join(runs)  # some programs write an inline string as a value too
+                    if (value or has_formula) and (cell := self._cell(attributes, value, has_formula)):
+                        row[column] = cell
+                    value, runs, has_formula = None, [], False
                 elif tag == "row" and parent == "sheetData":
                     above, number = number, int(attributes.get("r", number + 1))
                     if not above < number <= layout.SHEET_ROWS:
@@ -107,7 +113,9 @@ class Book:
                     if row:
                         yield Row(number, row)
                     row, column = {}, 0
-                elif (tag == "v" and parent == "c") or (tag == "t" and parent != "rPh"):
+                elif tag == "v" and parent == "c":
+                    value = text
+                elif tag == "t":
                     runs.append(text)
                 elif tag == "f":
                     has_formula = True
@@ -116,18 +124,18 @@ class Book:
                     if left and top and bottom and top < bottom:
                         yield Merge(left, top, bottom)
 
-    def _cell(self, attributes: dict[str, str], runs: list[str], has_formula: bool) -> Cell:
-        kind, text = attributes.get("t", "n"), "".join(runs)
-        if kind in ("str", "inlineStr") and runs:
+    def _cell(self, attributes: dict[str, str], text: str | None, has_formula: bool) -> Cell:
+        kind = attributes.get("t", "n")
+        if kind in ("str", "inlineStr") and text is not None:
             return cells.from_text(text)
         # Libraries that cannot calculate leave a formula's result out, or put 0 and ask for a calculation.
-        if has_formula and (not text or (self._is_uncalculated and (kind, text) == ("n", "0"))):
+        if not text or (has_formula and self._is_uncalculated and (kind, text) == ("n", "0")):
             return cells.NO_RESULT
-        if not text:
-            return ""
         match kind:
             case "s" if text.isdigit():
                 return self._strings[int(text)]
+            case "n" if not self._has_styles and attributes.get("s", "0") != "0":
+                return cells.NO_FORMAT
             case "n":
                 shown_as = self._formats.get(attributes.get("s", "0"), _GENERAL)
                 return cells.from_number(text, shown_as, self._epoch)
