@@ -52,6 +52,33 @@ def graphiql(console, page):
     return GraphiQL(page)
 
 
+@pytest.mark.parametrize("signs_out_from", ["GraphiQL", "Console"])
+def test_documents_and_variables_last_as_long_as_the_sign_in(graphiql, page, workspace, signs_out_from):
+    graphiql.type(".graphiql-query-editor", "query Private($id: String!) { store(store: $id) { name } }")
+    page.get_by_role("button", name="Variables").click()
+    graphiql.type(".graphiql-editor-tool", '{"id": "private"}')
+    graphiql.run()
+    page.wait_for_function("() => /private/.test(sessionStorage['graphiql:tabState'])")
+    page.reload()
+    expect(page.get_by_role("region", name="Query Editor")).to_contain_text("Private")
+
+    page.clock.install()
+    graphiql.type(".graphiql-query-editor", "query PrivateAndNotYetSaved { __typename }")
+    if signs_out_from == "Console":
+        page.get_by_role("link", name="Console").click()
+    page.get_by_role("button", name="Sign Out").click()
+    page.clock.run_for(5000)
+    assert page.evaluate("sessionStorage.length + localStorage.length") == 0
+
+    page.get_by_label("Token").fill(workspace.issue(role="VIEWER").token)
+    page.get_by_role("button", name="Sign In").click()
+    if signs_out_from == "Console":
+        page.get_by_role("link", name="GraphiQL").click()
+    expect(page.get_by_role("region", name="Query Editor")).to_contain_text("CountVisit")
+    page.get_by_role("button", name="Show History").click()
+    assert "private" not in page.content().lower()
+
+
 def test_it_shares_the_sign_in_and_every_example_runs(graphiql, page, workspace):
     workspace.store()
     expect(page.get_by_role("tab")).to_have_count(5)

@@ -8,6 +8,7 @@ import { brand, panel, requireSignIn } from "../ui/sign-in.js";
 import { EXAMPLES } from "./examples.js";
 import { fetcher, readVariablesFrom } from "./fetcher.js";
 import { loadGraphiQL, whatToDo } from "./load.js";
+import { signInStorage } from "./storage.js";
 
 const loaded = loadGraphiQL();
 /** @type {any} */
@@ -40,6 +41,7 @@ async function enter() {
 
   const options = {
     fetcher,
+    storage: signInStorage(),
     defaultTabs: EXAMPLES.map((query) => ({ query })),
     isHeadersEditorEnabled: false,
     forcedTheme: "system",

@@ -3,11 +3,16 @@
 const NAME = "stepstore.token";
 
 export const currentToken = () => sessionStorage.getItem(NAME);
-export const keepToken = (token) => sessionStorage.setItem(NAME, token);
+
+/** All else in session storage belongs to the token too, so a different token starts with nothing. */
+export function keepToken(token) {
+  if (token !== currentToken()) sessionStorage.clear();
+  sessionStorage.setItem(NAME, token);
+}
 
 /** Forget the token. The page hears `signedout`, with the reason if there is one. */
 export function signOut(reason) {
-  sessionStorage.removeItem(NAME);
+  sessionStorage.clear();
   dispatchEvent(new CustomEvent("signedout", { detail: reason }));
 }
 
