@@ -12,7 +12,9 @@ export function signInStorage() {
     // GraphiQL saves a moment after the last keystroke, which can be after signing out.
     setItem: (name, text) => currentToken() === token && sessionStorage.setItem(name, text),
     removeItem: (name) => sessionStorage.removeItem(name),
-    clear: () => names().forEach((name) => sessionStorage.removeItem(name)),
+    clear() {
+      for (const name of names()) sessionStorage.removeItem(name);
+    },
     get length() {
       return names().length;
     },
