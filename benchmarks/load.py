@@ -72,6 +72,7 @@ class Load:
     seconds: float
     token: str = ""
     connections: int = 64
+    keep_alive: bool = True  # Without it, each HTTP call makes a new connection.
     transport: Transport = "HTTP"
     size: int = SMALL
     times: int = 1  # How often the answer's template must match.

@@ -61,6 +61,7 @@ class Operation:
         scale: float = 1,
         size: int = SMALL,
         connections: int | None = None,
+        keep_alive: bool = True,
         transport: Transport = "HTTP",
         inline: bool = False,
     ) -> tuple[Space, Load]:
@@ -80,7 +81,7 @@ class Operation:
                     client.seeded[wanted] = (space.name, self.given(space) or [])
                 name, pool = client.seeded[wanted]
                 space = replace(space, name=name)
-        load = self.load(space, seconds, inline=inline, pool=pool, transport=transport)
+        load = self.load(space, seconds, inline=inline, pool=pool, transport=transport, keep_alive=keep_alive)
         load = replace(load, connections=connections or (load.connections if small else LARGE_CONNECTIONS))
         return space, replace(load, calls=count) if self.supply else load
 

@@ -21,7 +21,8 @@ function init(args)
     if index % 2 == 0 then table.insert(slots, index) end
   end
   local authorization = plan.token == "" and "" or "\r\nAuthorization: Bearer " .. plan.token
-  head = "POST " .. wrk.path .. " HTTP/1.1\r\nHost: " .. wrk.headers.Host .. authorization
+  local connection = plan.keep_alive and "" or "\r\nConnection: close"
+  head = "POST " .. wrk.path .. " HTTP/1.1\r\nHost: " .. wrk.headers.Host .. authorization .. connection
     .. "\r\nContent-Type: application/json\r\nContent-Length: "
 end
 
