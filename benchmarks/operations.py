@@ -115,6 +115,8 @@ OPERATIONS = [
     Operation("createWorkspace", {"name": "@S@-@N@"}, "name", '"name":"space', operator=True),
     Operation("setStoreLimit", {"workspace": "@S@-@K@", "storeLimit": 7}, "storeLimit", '"storeLimit":7}',
               data.workspaces, keys=100, operator=True),
+    Operation("setByteLimit", {"workspace": "@S@-@K@", "byteLimit": 7}, "byteLimit", '"byteLimit":7}',
+              data.workspaces, keys=100, operator=True),
     Operation("deleteWorkspace", {"name": "@S@-@K@"}, "", '"deleteWorkspace":true', data.workspaces,
               supply=500, operator=True),
 ]

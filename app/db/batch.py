@@ -1,7 +1,7 @@
 """The rows that the commands of one commit work on. They change in memory, and are stored together."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from typing import Any
 
 from msgspec.structs import astuple
@@ -9,28 +9,38 @@ from msgspec.structs import astuple
 from app.db.database import Columns, Transaction
 from app.db.notifier import Change
 from app.db.statements import Statement
-from app.db.tables import WITHHELD, Id, Row, Table
+from app.db.tables import WITHHELD, WORKSPACES, Id, Row, Table
+from app.db.usage import Usage
 from app.domain.expiry import live
 from app.domain.limits import MIB
 
 BATCH_BYTES = 4 * MIB
 Address = tuple[Table[Any], Id]
 
+# A row's table and id, and the row before and after.
+Edit = tuple[Table[Any], Id, Any, Any]
+
 
 class Batch:
-    def __init__(self, transaction: Transaction, commands: int) -> None:
+    def __init__(self, transaction: Transaction, lifted: Container[int], commands: int) -> None:
         self.now = transaction.now
         self.commands = commands
+        self.committed = False
         # What a repository wants to remember between the commands of this batch.
         self.notes: dict[Any, Any] = {}
         self._transaction = transaction
         self._loaded_bytes = self._written_bytes = 0
-        self._numbers = iter(range(0))
         self._rows: defaultdict[Table[Any], dict[Id, Any]] = defaultdict(dict)
         # Rows that were loaded without their large values.
-        self._heads: dict[Address, Any] = {}
+        self._partial: dict[Address, Any] = {}
         self._unstored: defaultdict[Table[Any], dict[Id, Any]] = defaultdict(dict)
-        self._journal: list[tuple[Table[Any], Id, Any]] = []
+        # The edits of the command that is being applied, and those of the commands before it.
+        self._pending: list[Edit] = []
+        self._accepted: list[Edit] = []
+        self._unloaded_from = 0  # how far `_load_overwritten` has come
+        self._keep(WORKSPACES, transaction.workspaces)
+        self._usage = Usage(self._rows[WORKSPACES].values(), lifted, self.now)
+        self.next_number = self._usage.next_number
 
     @property
     def is_full(self) -> bool:
@@ -57,7 +67,7 @@ class Batch:
                 known[id] = row
             elif known.get(id) is None:
                 known.pop(id, None)
-                self._heads[table, id] = row
+                self._partial[table, id] = row
 
     async def get(self, table: Table[Row], id: Id) -> Row | None:
         rows: dict[Id, Row | None] = self._rows[table]
@@ -73,7 +83,7 @@ class Batch:
         rows: dict[Id, Row | None] = self._rows[table]
         if id in rows:
             return rows[id]
-        return self._heads.get((table, id)) or await self.get(table, id)
+        return self._partial.get((table, id)) or await self.get(table, id)
 
     async def fetch(self, statement: Statement, /, **parameters: Any) -> list[Columns]:
         """Run a query that sees the changes made so far."""
@@ -87,49 +97,70 @@ class Batch:
         return [table.id_of(columns) for columns in found]
 
     def put(self, table: Table[Row], id: Id, row: Row | None) -> None:
-        """Store a row, or with None remove it. A command that may still be refused must `get` or `peek` first."""
+        """Store a row, or with None remove it. One that may exist must have been loaded, by `peek` at least."""
         rows = self._rows[table]
-        self._journal.append((table, id, rows[id] if id in rows else self._heads.get((table, id))))
+        self._pending.append((table, id, rows[id] if id in rows else self._partial.get((table, id)), row))
         rows[id] = self._unstored[table][id] = row
         self._written_bytes += getattr(row, "size", 0)
 
-    async def next_number(self) -> int:
-        """A version, fence or id: above all before it, and never used again."""
-        number = next(self._numbers, None)
-        if number is None:
-            self._numbers = iter(await self._transaction.draw_numbers())
-            return next(self._numbers)
-        return number
+    def accept(self) -> None:
+        """End a command that succeeded. It is refused after all if its workspace has no room for it."""
+        added: dict[int, int] = {}
+        for table, id, before, after in self._pending:
+            if table.counted:
+                growth = (after.used_bytes if after else 0) - (before.used_bytes if before else 0)
+                added[id[0]] = added.get(id[0], 0) + growth
+        self._usage.add_bytes(added)
+        self._accepted += self._pending
+        self._pending = []
+        self._unloaded_from = 0
 
-    def mark(self) -> int:
-        return len(self._journal)
-
-    def undo(self, mark: int) -> None:
-        while len(self._journal) > mark:
-            table, id, before = self._journal.pop()
-            if getattr(before, "value", None) == WITHHELD:
-                # Only the database has the value. Had a `fetch` stored the change, this would fail the commit.
+    def undo(self) -> None:
+        """End a command that was refused, and take back its edits."""
+        while self._pending:
+            table, id, before, _ = self._pending.pop()
+            if _lacks_value(before):
+                # The edit has not been stored, so the database still has the row as it was.
                 del self._rows[table][id], self._unstored[table][id]
             else:
                 self._rows[table][id] = self._unstored[table][id] = before
             self.notes.clear()
+        self._unloaded_from = 0
 
     async def commit(self) -> list[Change]:
-        if not self._journal:
+        if not self._accepted:
             return []
+        workspaces = self._rows[WORKSPACES]
+        for id, workspace in workspaces.items():
+            if workspace and (counted := self._usage.counted(workspace)) != workspace:
+                self._unstored[WORKSPACES][id] = counted
         await self._store()
-        last = {(table, id): before for table, id, before in self._journal if table.announced}
+        last = {(table, id): before for table, id, before, _ in self._accepted if table.announced}
         changes = [
             Change(table.name, id, hasattr(before, "expires_at") and not live(before, self.now))
             for (table, id), before in last.items()
         ]
         await self._transaction.commit(changes)
+        self.committed = True
         return changes
 
     async def _store(self) -> None:
+        await self._load_overwritten()
         unstored, self._unstored = self._unstored, defaultdict(dict)
         for table, rows in unstored.items():
             if gone := [id for id, row in rows.items() if row is None]:
                 await self._transaction.delete(table, gone)
             if kept := [astuple(row) for row in rows.values() if row is not None]:
                 await self._transaction.store(table, kept)
+
+    async def _load_overwritten(self) -> None:
+        """The command may yet be refused, and `undo` then needs the large values that are about to be overwritten."""
+        for place in range(self._unloaded_from, len(self._pending)):
+            table, id, before, after = self._pending[place]
+            if _lacks_value(before):
+                self._pending[place] = (table, id, await self._transaction.get(table, id), after)
+        self._unloaded_from = len(self._pending)
+
+
+def _lacks_value(row: object) -> bool:
+    return getattr(row, "value", None) == WITHHELD

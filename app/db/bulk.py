@@ -10,7 +10,7 @@ from app.db.batch import Address, Batch
 from app.db.database import Columns, Database
 from app.db.statements import Statement
 from app.db.tables import COLLECTIONS, ITEMS, Id, Table
-from app.db.writer import Command, Writer
+from app.db.writer import Command, Submit, Writer
 from app.domain.limits import MIB
 
 CHUNK_ROWS = 200
@@ -48,11 +48,16 @@ def under(database: Database, table: Table[Any], prefix: Id) -> Chunks:
     return walk(database, table, prefix, lambda id: id[: len(prefix)] == prefix)
 
 
-async def expired(database: Database, table: Table[Any]) -> Chunks:
-    """Ids of expired rows. The caller removes each chunk before it asks for the next."""
-    now = database.clock.now()
-    while found := await database.fetch(_expired(table), now=now, limit=CHUNK_ROWS):
-        yield _chunk(found)
+async def remaining(database: Database, statement: Statement, /, **parameters: Any) -> Chunks:
+    """The ids that a statement built on `table.ids()` finds. The caller removes each chunk before the next."""
+    while found := await database.fetch(statement, **parameters, limit=CHUNK_ROWS):
+        yield (chunk := _chunk(found))
+        if len(chunk) == len(found) < CHUNK_ROWS:
+            return
+
+
+def expired(database: Database, table: Table[Any]) -> Chunks:
+    return remaining(database, _expired(table), now=database.clock.now())
 
 
 @cache
@@ -83,13 +88,13 @@ def for_each(table: Table[Any], ids: list[Id], change: Callable[[Batch, Id], Awa
 
 
 async def change_all(
-    writer: Writer, table: Table[Any], chunks: Chunks, change: Callable[[Batch, Id], Awaitable[bool]]
+    submit: Submit[int], table: Table[Any], chunks: Chunks, change: Callable[[Batch, Id], Awaitable[bool]]
 ) -> int:
-    return sum([await writer.submit(for_each(table, ids, change)) async for ids in chunks])
+    return sum([await submit(for_each(table, ids, change)) async for ids in chunks])
 
 
 async def discard_all(writer: Writer, table: Table[Any], chunks: Chunks) -> int:
-    """Remove rows that nobody can reach any more, without locking or loading them."""
+    """Remove rows that nobody can reach any more, without locking, loading or counting them."""
     discarded = 0
     async for ids in chunks:
 

@@ -53,11 +53,9 @@ class Snapshot(Reader):
 
 
 class Transaction(Snapshot):
+    # The rows of the workspaces that it has locked, and the time when it got the last lock.
+    workspaces: list[Columns]
     now: int
-
-    @abstractmethod
-    async def draw_numbers(self) -> range:
-        """Numbers above all that were drawn before this transaction got its locks."""
 
     @abstractmethod
     async def store(self, table: Table[Any], rows: Sequence[Columns]) -> None: ...
@@ -87,8 +85,8 @@ class Database(Reader):
     def snapshot(self) -> AbstractAsyncContextManager[Snapshot]: ...
 
     @abstractmethod
-    def transaction(self, locks: Collection[Id]) -> AbstractAsyncContextManager[Transaction]:
-        """Hold these names, whether rows exist for them or not. Rolls back unless committed."""
+    def transaction(self, workspaces: Collection[int]) -> AbstractAsyncContextManager[Transaction]:
+        """Lock these workspaces against every other writer. Rolls back unless committed."""
 
     @property
     def sweeps(self) -> bool:

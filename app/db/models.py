@@ -26,15 +26,6 @@ def _expiry_index(table: str) -> Index:
     return Index(f"{table}_by_expiry", "expires_at", sqlite_where=expiring, postgresql_where=expiring)
 
 
-class Counter(SQLModel, table=True):
-    """SQLite's stand-in for a sequence: one row, above every version, fence and id handed out."""
-
-    __tablename__ = "counter"
-
-    id: int = _number(key=True)
-    reserved: int = _number()
-
-
 class Workspace(SQLModel, table=True):
     __tablename__ = "workspaces"
     __table_args__ = (Index("workspaces_by_name", "name", unique=True),)
@@ -42,6 +33,9 @@ class Workspace(SQLModel, table=True):
     id: int = _number(key=True)
     name: str = _text()
     store_limit: int | None = _number()
+    byte_limit: int | None = _number()
+    used_bytes: int = _number()
+    last_number: int = _number()
 
 
 class _InWorkspace(SQLModel):
@@ -94,9 +88,13 @@ class Key(_InScope, table=True):
 
 class IdempotencyRecord(_InWorkspace, table=True):
     __tablename__ = "idempotency_records"
-    __table_args__ = (_expiry_index("idempotency_records"),)
+    __table_args__ = (
+        Index("idempotency_records_by_owner", "workspace", "owner", postgresql_where=text("owner IS NOT NULL")),
+        _expiry_index("idempotency_records"),
+    )
 
     call: str = _text(key=True)
+    owner: str | None = _text()
     arguments: str = _text()
     expires_at: int = _number()
     size: int = _number()
@@ -180,6 +178,7 @@ class Store(_InWorkspace, table=True):
     generation: int = _number()
     entry_count: int = _number()
     last_write: int = _number()
+    used_bytes: int = _number()
 
 
 # Always true. A statement says it to be allowed the indexes that span all keys.

@@ -28,14 +28,15 @@ WITHHELD = ""
 
 
 class Table(Generic[Row]):
-    def __init__(self, model: type[SQLModel], row: type[Row], *, locked: bool = True, announced: bool = False) -> None:
-        """Rows that are not `locked` are guarded by their queue's or store's lock. `announced` ones wake waiters."""
+    def __init__(self, model: type[SQLModel], row: type[Row], *, announced: bool = False) -> None:
+        """A change to an `announced` row wakes its listeners, on every node."""
         self.name = str(model.__tablename__)
         self.sql = SQLModel.metadata.tables[self.name]
         self.c = self.sql.c
         self.row = row
-        self.locked = locked
         self.announced = announced
+        # Whether its rows count toward their workspace's bytes.
+        self.counted = hasattr(row, "used_bytes") and row is not Workspace
         self.id_names = [column.name for column in self.sql.primary_key]
         self.has_values = "value" in self.c
         assert tuple(self.c.keys()) == row.__struct_fields__
@@ -77,14 +78,14 @@ TOKENS = Table(models.Token, Token, announced=True)
 KEYS = Table(models.Key, Key, announced=True)
 IDEMPOTENCY_RECORDS = Table(models.IdempotencyRecord, IdempotencyRecord, announced=True)
 COLLECTIONS = Table(models.Collection, Collection, announced=True)
-ITEMS = Table(models.Item, Item, locked=False)
+ITEMS = Table(models.Item, Item)
 LOCKS = Table(models.Lock, Lock, announced=True)
 RATE_LIMITS = Table(models.RateLimit, RateLimit, announced=True)
 STORES = Table(models.Store, Store, announced=True)
-ENTRIES = Table(models.Entry, Entry, locked=False)
-SERIES = Table(models.Series, Tally, locked=False)
-STORE_WRITERS = Table(models.StoreWriter, Tally, locked=False)
-DEBRIS = Table(models.Debris, Debris, locked=False)
+ENTRIES = Table(models.Entry, Entry)
+SERIES = Table(models.Series, Tally)
+STORE_WRITERS = Table(models.StoreWriter, Tally)
+DEBRIS = Table(models.Debris, Debris)
 
 OF_A_GENERATION: tuple[Table[Any], ...] = (ENTRIES, SERIES, STORE_WRITERS)
 OF_A_WORKSPACE: tuple[Table[Any], ...] = (

@@ -41,7 +41,6 @@ async def _copy(source: SqliteDatabase, target: PostgresDatabase, on_progress: C
                 rows = [await reading.whole(snapshot, table, found) for found in await snapshot.load(table, ids)]
                 await transaction.store(table, [astuple(row) for row in rows])
                 on_progress(copied := copied + len(rows), total)
-        await transaction.continue_numbers_after(max(source.highest_number(), (await transaction.draw_numbers())[0]))
         await transaction.commit(())
     return copied
 

@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from collections import deque
+from collections import Counter, deque
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import asynccontextmanager
 from typing import Any, Generic, TypeVar
@@ -13,8 +13,10 @@ from app.db.batch import BATCH_BYTES, Address, Batch
 from app.db.database import Database, DatabaseAway
 from app.db.notifier import Change
 from app.db.pace import Pace
+from app.db.tables import WORKSPACES
 from app.domain.errors import Code, Refusal
 from app.domain.limits import MIB
+from app.domain.shares import within_share
 
 log = logging.getLogger(__name__)
 Result = TypeVar("Result")
@@ -27,13 +29,59 @@ _QUEUE_BYTES = 256 * MIB
 class Command(msgspec.Struct, Generic[Result], frozen=True):
     """One caller's write. `apply` may run more than once, so it changes nothing but the batch."""
 
-    # The rows to lock and load first.
+    # The rows to load first. The workspaces that they are in are locked for the commit.
     needs: Sequence[Address]
     apply: Callable[[Batch], Awaitable[Result]]
     size: int = 0
 
 
-_Job = tuple[Command[Any], asyncio.Future[Any]]
+Submit = Callable[[Command[Result]], Awaitable[Result]]
+
+
+class _Job(msgspec.Struct, frozen=True):
+    command: Command[Any]
+    answer: asyncio.Future[Any]
+    workspace: int | None
+
+
+class _Backlog:
+    """The jobs that wait for a commit. Workspaces are served in rotation, so that a busy one delays no other."""
+
+    def __init__(self) -> None:
+        self._lanes: dict[int | None, deque[_Job]] = {}
+        self._bytes: Counter[int | None] = Counter()
+        self.jobs = self.size = 0
+
+    def has_room(self, workspace: int, capacity: int) -> bool:
+        return within_share(len(self._lanes.get(workspace, ())), self.jobs, capacity) and within_share(
+            self._bytes[workspace], self.size, _QUEUE_BYTES
+        )
+
+    def add(self, job: _Job, *, first: bool = False) -> None:
+        lane = self._lanes.get(job.workspace) or self._lanes.setdefault(job.workspace, deque())
+        lane.appendleft(job) if first else lane.append(job)
+        self._count(job, 1)
+
+    def take(self) -> list[_Job]:
+        """As many as one commit should hold."""
+        jobs: list[_Job] = []
+        rows = size = 0
+        while self._lanes and len(jobs) < _BATCH_COMMANDS and rows < _BATCH_ROWS and size < BATCH_BYTES:
+            lane = self._lanes.pop(workspace := next(iter(self._lanes)))
+            jobs.append(job := lane.popleft())
+            self._count(job, -1)
+            if lane:
+                self._lanes[workspace] = lane
+            else:
+                del self._bytes[workspace]
+            rows += len(job.command.needs)
+            size += job.command.size
+        return jobs
+
+    def _count(self, job: _Job, change: int) -> None:
+        self.jobs += change
+        self.size += change * job.command.size
+        self._bytes[job.workspace] += change * job.command.size
 
 
 class Writer:
@@ -41,19 +89,24 @@ class Writer:
         self._database = database
         self._capacity = capacity
         self._on_commit = on_commit
-        self._queue: deque[_Job] = deque()
-        self._queued_bytes = 0
+        self._backlog = _Backlog()
         self._work = asyncio.Event()
         self._closed = False
         self._loop = asyncio.get_running_loop()
+        # The workspaces whose counters have jumped ahead since the database could last have been restored.
+        # No change to their table is announced, so this listener hears only that the connection was lost.
+        self._lifted: set[int] = set()
+        database.notifier.listen(WORKSPACES, (), lambda _: self._lifted.clear())
 
-    def submit(self, command: Command[Result]) -> asyncio.Future[Result]:
-        """Queue a command. It is dropped if its caller is cancelled before its turn."""
-        if self._closed or len(self._queue) >= self._capacity or self._queued_bytes > _QUEUE_BYTES:
+    def submit(self, command: Command[Result], workspace: int | None = None) -> asyncio.Future[Result]:
+        """Queue a command of a workspace, or one of the server's own, for which there is always room.
+
+        It is dropped if its caller is cancelled before it is applied.
+        """
+        if self._closed or (workspace is not None and not self._backlog.has_room(workspace, self._capacity)):
             raise Refusal(Code.UNAVAILABLE, "The server cannot take more writes just now. Nothing changed; retry.")
         answer: asyncio.Future[Result] = self._loop.create_future()
-        self._queue.append((command, answer))
-        self._queued_bytes += command.size
+        self._backlog.add(_Job(command, answer, workspace))
         self._work.set()
         return answer
 
@@ -68,21 +121,11 @@ class Writer:
             await task
 
     async def _run(self) -> None:
-        while self._queue or not self._closed:
+        while self._backlog.jobs or not self._closed:
             await self._work.wait()
             self._work.clear()
-            while self._queue:
-                await self._settle(self._take())
-
-    def _take(self) -> list[_Job]:
-        jobs: list[_Job] = []
-        rows = size = 0
-        while self._queue and len(jobs) < _BATCH_COMMANDS and rows < _BATCH_ROWS and size < BATCH_BYTES:
-            jobs.append(job := self._queue.popleft())
-            rows += len(job[0].needs)
-            size += job[0].size
-        self._queued_bytes -= size
-        return jobs
+            while self._backlog.jobs:
+                await self._settle(self._backlog.take())
 
     async def _settle(self, jobs: list[_Job]) -> None:
         outcomes: list[Any]
@@ -101,36 +144,40 @@ class Writer:
         else:
             self._database.notifier.publish(changes)
             self._on_commit(len(outcomes))
-        for (_, answer), outcome in zip(jobs, outcomes, strict=False):
-            if answer.cancelled():
+        for job, outcome in zip(jobs, outcomes, strict=False):
+            if job.answer.cancelled():
                 continue
             if isinstance(outcome, Exception):
-                answer.set_exception(outcome)
+                job.answer.set_exception(outcome)
             else:
-                answer.set_result(outcome)
-        for put_off in reversed(jobs[len(outcomes) :]):
-            self._queue.appendleft(put_off)
-            self._queued_bytes += put_off[0].size
+                job.answer.set_result(outcome)
+        for postponed in reversed(jobs[len(outcomes) :]):
+            self._backlog.add(postponed, first=True)
 
     async def _commit(self, jobs: list[_Job]) -> tuple[list[Any], list[Change]]:
         """Apply the jobs in order, stopping early if they turn out to load or write a great deal."""
-        needs = [address for command, _ in jobs for address in command.needs]
+        needs = [address for job in jobs for address in job.command.needs]
+        workspaces = {id[0] for _, id in needs}
         outcomes: list[Any] = []
-        async with self._database.transaction([id for table, id in needs if table.locked]) as transaction:
-            batch = Batch(transaction, len(jobs))
+        async with self._database.transaction(workspaces) as transaction:
+            batch = Batch(transaction, self._lifted, len(jobs))
             await batch.load(needs)
             pace = Pace()
-            for command, answer in jobs:
-                mark = batch.mark()
+            for job in jobs:
                 try:
-                    outcomes.append(None if answer.cancelled() else await command.apply(batch))
+                    outcome = None if job.answer.cancelled() else await job.command.apply(batch)
+                    batch.accept()
                 except DatabaseAway:
                     raise
                 except Refusal as refusal:
-                    batch.undo(mark)
-                    outcomes.append(refusal.with_traceback(None))
+                    batch.undo()
+                    outcome = refusal.with_traceback(None)
+                outcomes.append(outcome)
                 if batch.is_full:
                     break
                 if pace.is_due():
                     await pace.rest()
-            return outcomes, await batch.commit()
+            changes = await batch.commit()
+        if batch.committed:
+            self._lifted |= workspaces
+        return outcomes, changes

@@ -8,6 +8,7 @@ import msgspec
 from msgspec.structs import replace
 
 from app.domain.clock import NEVER
+from app.domain.values import json_bytes
 
 # `due_at` is one of these, or the moment when a delayed or leased item is ready again.
 READY = 0
@@ -36,6 +37,14 @@ class Item(msgspec.Struct, frozen=True, gc=False):
     expires_at: int | None
     size: int
     value: str
+
+    @property
+    def used_bytes(self) -> int:
+        return self.size
+
+    @property
+    def weight(self) -> int:
+        return json_bytes(self.value)
 
     @property
     def state(self) -> State:

@@ -12,6 +12,7 @@ from app.domain import limits, values
 from app.domain.clock import NEVER, duration, from_datetime
 from app.domain.errors import Code, Refusal
 from app.domain.names import check_id, check_label, check_text
+from app.domain.stores import Store
 
 ADDED_MEMBERS = ("key", "entryId")
 
@@ -94,6 +95,26 @@ class Entry(msgspec.Struct, frozen=True, gc=False):
         added = {"key": self.key} if self.entry_id is None else {"key": self.key, "entryId": self.entry_id}
         members = values.encode(added).decode()
         return members if self.value == "{}" else f"{self.value[:-1]},{members[1:]}"
+
+
+def stored(store: Store, draft: Draft, source: Source, identity: str, created_at: int, updated_at: int) -> Entry:
+    return Entry(
+        workspace=store.workspace,
+        generation=store.generation,
+        identity=identity,
+        key=draft.key,
+        entry_id=draft.entry_id,
+        created_at=created_at,
+        updated_at=updated_at,
+        manual=int(source.manual),
+        project=source.origin.project,
+        workflow=source.origin.workflow,
+        run=source.origin.run,
+        url=source.origin.url,
+        source_document=source.document,
+        size=draft.size,
+        value=draft.value,
+    )
 
 
 def created_at_of(entry: str, generation: int) -> int | None:

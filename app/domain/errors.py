@@ -25,6 +25,7 @@ class Code(NameEnum):
     INVALID_SCHEMA = auto()
     SCHEMA_VIOLATION = auto()
     STORE_LIMIT_REACHED = auto()
+    QUOTA_EXCEEDED = auto()
     IMPORT_REJECTED = auto()
     UNAUTHENTICATED = auto()
     FORBIDDEN = auto()

@@ -25,6 +25,14 @@ class Key(msgspec.Struct, frozen=True, gc=False):
     size: int
     value: str
 
+    @property
+    def used_bytes(self) -> int:
+        return len(self.key.encode()) + self.size
+
+    @property
+    def weight(self) -> int:
+        return values.json_bytes(self.value)
+
 
 class KeyView(msgspec.Struct, frozen=True, gc=False):
     """A key as callers see it, whether it exists or not."""
@@ -46,9 +54,18 @@ def view(scope: Scope, name: str, key: Key | None, default: Value | None = None)
     if key is None:
         return KeyView(scope, name, json=default.text if default else "null")
     return KeyView(
-        scope, name, True, key.value, key.type, key.length, key.size, key.version,
-        key.created_at, key.updated_at, key.expires_at,
-    )  # fmt: skip
+        scope=scope,
+        key=name,
+        found=True,
+        json=key.value,
+        type=key.type,
+        length=key.length,
+        size=key.size,
+        version=key.version,
+        created_at=key.created_at,
+        updated_at=key.updated_at,
+        expires_at=key.expires_at,
+    )
 
 
 def prepare_default(default: Any, wanted: ValueType | None) -> Value | None:
@@ -84,9 +101,18 @@ class Write(msgspec.Struct, frozen=True, gc=False):
     def replacing(self, current: Key | None, value: Value, ttl: int | None) -> Key:
         created_at = current.created_at if current else self.now
         return Key(
-            self.scope.workspace, self.scope.path, self.name, self.version, value.type, value.length,
-            created_at, self.now, self.expiry(ttl, created_at), value.size, value.text,
-        )  # fmt: skip
+            workspace=self.scope.workspace,
+            scope=self.scope.path,
+            key=self.name,
+            version=self.version,
+            type=value.type,
+            length=value.length,
+            created_at=created_at,
+            updated_at=self.now,
+            expires_at=self.expiry(ttl, created_at),
+            size=value.size,
+            value=value.text,
+        )
 
     def editing(self, current: Key | None, value: Value, ttl_if_new: int | None = None) -> Key:
         key = self.replacing(current, value, ttl_if_new)
@@ -130,16 +156,22 @@ class Answer(msgspec.Struct, frozen=True, gc=False):
 Transition = tuple[Key | None, Answer]
 
 
-class Rule(msgspec.Struct, frozen=True, gc=False, tag=True):
-    """One kind of write. Its fields are the caller's arguments, which is what a retry is compared by."""
+class Rule(msgspec.Struct, frozen=True, gc=False):
+    """One kind of write."""
 
+    # This and the names in `arguments` are stored in idempotency records, and must never change.
+    name: ClassVar[str]
     edits_list: ClassVar[bool] = False
     reads_value: ClassVar[bool] = True
 
     @property
-    def size(self) -> int:
-        """The bytes of value that it carries."""
-        return 0
+    def sent(self) -> str:
+        """The JSON of the value that it carries, if any."""
+        return ""
+
+    def arguments(self) -> dict[str, object]:
+        """What a retry is compared by. Only rules that take an idempotency key need it."""
+        raise NotImplementedError
 
     def apply(self, current: Key | None, write: Write) -> Transition:
         raise NotImplementedError
@@ -150,7 +182,12 @@ def _becomes(key: Key) -> Transition:
 
 
 class Check(Rule, frozen=True):
+    name: ClassVar[str] = "Check"
+
     version: int
+
+    def arguments(self) -> dict[str, object]:
+        return {"version": self.version}
 
     def apply(self, current: Key | None, write: Write) -> Transition:
         write.expect_version(current, self.version)
@@ -162,14 +199,21 @@ class _WithValue(Rule, frozen=True):
     ttl: int | None
 
     @property
-    def size(self) -> int:
-        return self.value.size
+    def sent(self) -> str:
+        return self.value.text
+
+    def arguments(self) -> dict[str, object]:
+        return {"value": self.value.argument(), "ttl": self.ttl}
 
 
 class Set(_WithValue, frozen=True):
+    name: ClassVar[str] = "Set"
     reads_value: ClassVar[bool] = False
 
     if_version: int | None = None
+
+    def arguments(self) -> dict[str, object]:
+        return super().arguments() | {"if_version": self.if_version}
 
     def apply(self, current: Key | None, write: Write) -> Transition:
         write.expect_version(current, self.if_version)
@@ -177,12 +221,16 @@ class Set(_WithValue, frozen=True):
 
 
 class SetIfAbsent(_WithValue, frozen=True):
+    name: ClassVar[str] = "SetIfAbsent"
+
     def apply(self, current: Key | None, write: Write) -> Transition:
         key = current or write.replacing(None, self.value, self.ttl)
         return key, Answer(key, created=current is None)
 
 
 class SetExpiry(Rule, frozen=True):
+    name: ClassVar[str] = "SetExpiry"
+
     ttl: int | None
 
     @classmethod
@@ -198,7 +246,12 @@ class SetExpiry(Rule, frozen=True):
 
 
 class Delete(Rule, frozen=True):
+    name: ClassVar[str] = "Delete"
+
     if_version: int | None = None
+
+    def arguments(self) -> dict[str, object]:
+        return {"if_version": self.if_version}
 
     def apply(self, current: Key | None, write: Write) -> Transition:
         write.expect_version(current, self.if_version)
@@ -206,12 +259,17 @@ class Delete(Rule, frozen=True):
 
 
 class Increment(Rule, frozen=True):
+    name: ClassVar[str] = "Increment"
+
     amount: Any
     ttl: int | None
 
     def __post_init__(self) -> None:
         if not values.is_number(self.amount):
             raise Refusal(Code.BAD_INPUT, "valueToAdd must be a JSON number, without quotes.")
+
+    def arguments(self) -> dict[str, object]:
+        return {"amount": self.amount, "ttl": self.ttl}
 
     def apply(self, current: Key | None, write: Write) -> Transition:
         if current and current.type not in (ValueType.INTEGER, ValueType.NUMBER):
@@ -224,6 +282,7 @@ class Increment(Rule, frozen=True):
 
 
 class Append(_WithValue, frozen=True):
+    name: ClassVar[str] = "Append"
     edits_list: ClassVar[bool] = True
 
     create: bool
@@ -233,6 +292,9 @@ class Append(_WithValue, frozen=True):
         if type(value) is list and not as_one:
             return cls(values.prepare(value, declared), ttl, create)
         return cls(_list_of([_list_item(value, declared)]), ttl, create)
+
+    def arguments(self) -> dict[str, object]:
+        return super().arguments() | {"create": self.create}
 
     def apply(self, current: Key | None, write: Write) -> Transition:
         items = self.value
@@ -247,6 +309,7 @@ class Append(_WithValue, frozen=True):
 
 
 class SetInList(Rule, frozen=True):
+    name: ClassVar[str] = "SetInList"
     edits_list: ClassVar[bool] = True
 
     index: int
@@ -254,8 +317,8 @@ class SetInList(Rule, frozen=True):
     if_version: int | None
 
     @property
-    def size(self) -> int:
-        return len(self.item)
+    def sent(self) -> str:
+        return self.item
 
     @classmethod
     def of(cls, index: int, value: Any, declared: ValueType | None, if_version: int | None) -> "SetInList":
@@ -269,10 +332,14 @@ class SetInList(Rule, frozen=True):
 
 
 class DeleteFromList(Rule, frozen=True):
+    name: ClassVar[str] = "DeleteFromList"
     edits_list: ClassVar[bool] = True
 
     index: int
     if_version: int | None
+
+    def arguments(self) -> dict[str, object]:
+        return {"index": self.index, "if_version": self.if_version}
 
     def apply(self, current: Key | None, write: Write) -> Transition:
         write.expect_version(current, self.if_version)

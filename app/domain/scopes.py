@@ -16,6 +16,8 @@ from app.domain.names import check_id
 _END = "\x1f"
 _RUN_LIFE = limits.RUN_LIFE_SECONDS * SECOND
 ID_NAMES = ("project", "workflow", "run")
+# The id of a key, collection, lock or rate limit: its workspace, its scope's path and its name.
+ScopedId = tuple[int, str, str]
 
 
 class ScopeKind(NameEnum):
@@ -51,8 +53,7 @@ class Scope(msgspec.Struct, frozen=True, gc=False):
     def ids(self) -> list[str]:
         return self.path.split(_END)[:-1]
 
-    def id(self, name: str) -> tuple[int, str, str]:
-        """The id of the key, collection, lock or rate limit of that name here."""
+    def id(self, name: str) -> ScopedId:
         return self.workspace, self.path, name
 
     def covers(self, other: "Scope") -> bool:

@@ -25,6 +25,7 @@ class Store(msgspec.Struct, frozen=True, gc=False):
     generation: int
     entry_count: int = 0
     last_write: int = 0
+    used_bytes: int = 0  # of its entries' values
 
     @property
     def weight(self) -> int:

@@ -40,6 +40,10 @@ class Value(msgspec.Struct, frozen=True, gc=False):
     type: ValueType
     length: int | None = None
 
+    def argument(self) -> object:
+        """The value as a retry is compared by."""
+        return {"text": self.text, "size": self.size, "type": self.type, "length": self.length}
+
 
 _JSON_TYPES: dict[type, ValueType] = {
     list: ValueType.ARRAY,
@@ -96,6 +100,11 @@ def _nests_past(container: Any, levels: int) -> bool:
             if type(child) is dict or type(child) is list
         ]
     return bool(layer)
+
+
+def json_bytes(text: str) -> int:
+    """What JSON text weighs in a response. With its escapes, a string can be six times its `size`."""
+    return len(text) if text.isascii() else len(text.encode())
 
 
 def too_deep(levels: int = limits.NESTING_LEVELS) -> Refusal:

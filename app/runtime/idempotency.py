@@ -1,12 +1,15 @@
-"""Makes a command safe to retry: its first result commits with it, and a repeat gets that result."""
+"""Makes a write safe to retry: a record of its result commits with it, and a repeat is answered from that.
+
+Records outlive an upgrade. So targets, arguments and what is recorded are spelled out as plain JSON, never derived
+from a class or its fields. An argument that is added later must be left out while it has its default, and a member
+that is recorded later is missing from older records. tests/upgrades repeats the calls of each release.
+"""
 
 import hashlib
-from collections.abc import Awaitable, Callable
-from typing import Any, TypeVar
+from collections.abc import Sequence
+from typing import Any, Protocol, TypeVar
 
-import msgspec
-
-from app.db.batch import Batch
+from app.db.batch import Address, Batch
 from app.db.tables import IDEMPOTENCY_RECORDS
 from app.db.writer import Command
 from app.domain import limits, values
@@ -14,51 +17,92 @@ from app.domain.access import Access
 from app.domain.clock import SECOND
 from app.domain.errors import Code, Refusal
 from app.domain.expiry import live
-from app.domain.idempotency import IdempotencyRecord
+from app.domain.idempotency import IdempotencyRecord, Owner
 from app.domain.names import check_id
 
 Result = TypeVar("Result")
 
 
-def once(
-    command: Command[Result],
-    access: Access,
-    key: str,
-    *,
-    target: object,
-    arguments: object,
-    result_type: Any,
-    keep: Callable[[Result], Result | None] = lambda result: result,
-    recall: Callable[[Batch, Result], Awaitable[Result]] | None = None,
-) -> Command[Result]:
-    """`keep` gives what to record, or None for nothing. `recall` completes what was recorded."""
-    # The pin is part of the name, or a run could collect its sibling's receipts and lock tokens.
-    call = _digest((check_id("The idempotencyKey", key), access.pin and access.pin.path, target))
-    id = (access.workspace, call)
-    fingerprint = _digest(arguments)
+class Write(Protocol[Result]):
+    """A write that can be retried."""
+
+    needs: Sequence[Address]
+    size: int
+
+    async def apply(self, batch: Batch) -> Result: ...
+
+    def owner(self) -> Owner: ...
+
+    def arguments(self) -> object:
+        """What a repeat must have sent as well."""
+
+    def record(self, result: Result) -> object:
+        """What `replay` needs beyond the arguments. With None, nothing is recorded."""
+
+    async def replay(self, batch: Batch, recorded: Any) -> Result | None:
+        """The answer to a repeat. None if the first result no longer holds, which makes the repeat a fresh attempt."""
+
+
+def once(write: Write[Result], access: Access, key: str | None, *target: object) -> Command[Result]:
+    """The command for a write. With an idempotency `key`, it is applied once for that key and `target`."""
+    if key is None:
+        return Command(write.needs, write.apply, write.size)
+    record = Record(access.workspace, call_digest(access, key, target), write.owner(), digest(write.arguments()))
 
     async def apply(batch: Batch) -> Result:
-        if record := live(await batch.get(IDEMPOTENCY_RECORDS, id), batch.now):
-            if record.arguments != fingerprint:
-                raise Refusal(
-                    Code.IDEMPOTENCY_CONFLICT,
-                    "This idempotencyKey was already used here with other arguments. Give each call its own.",
-                )
-            first: Result = msgspec.json.decode(record.value, type=result_type)
-            return await recall(batch, first) if recall else first
-        result = await command.apply(batch)
-        if (kept := keep(result)) is not None:
-            data = values.encode(kept)
-            expires_at = batch.now + limits.IDEMPOTENCY_SECONDS * SECOND
-            batch.put(
-                IDEMPOTENCY_RECORDS,
-                id,
-                IdempotencyRecord(*id, fingerprint, expires_at, len(data), data.decode()),
-            )
+        recorded = await record.read(batch)
+        if recorded is not None and (first := await write.replay(batch, recorded)) is not None:
+            return first
+        result = await write.apply(batch)
+        if (recorded := write.record(result)) is not None:
+            record.write(batch, recorded)
         return result
 
-    return Command([*command.needs, (IDEMPOTENCY_RECORDS, id)], apply, command.size)
+    return Command([*write.needs, record.address], apply, write.size)
 
 
-def _digest(thing: object) -> str:
+class Record:
+    """The place of one record, for a call with these `arguments`."""
+
+    __slots__ = ("_arguments", "_id", "_owner", "address")
+
+    def __init__(self, workspace: int, call: str, owner: Owner, arguments: str) -> None:
+        self._id = (workspace, call)
+        self._owner = owner.label
+        self._arguments = arguments
+        self.address: Address = (IDEMPOTENCY_RECORDS, self._id)
+
+    async def read(self, batch: Batch) -> Any:
+        record = live(await batch.get(IDEMPOTENCY_RECORDS, self._id), batch.now)
+        # One of a store that has been cleared may still be waiting to be purged.
+        if record is None or record.owner not in (self._owner, None):
+            return None
+        if record.arguments != self._arguments:
+            raise Refusal(
+                Code.IDEMPOTENCY_CONFLICT,
+                "This idempotencyKey was already used here with other arguments. Give each call its own.",
+            )
+        # The original may not have reached a standby. Stored again, it has by the time that the repeat is answered.
+        batch.put(IDEMPOTENCY_RECORDS, self._id, record)
+        return values.decode(record.value)
+
+    def write(self, batch: Batch, recorded: object) -> None:
+        data = values.encode(recorded)
+        record = IdempotencyRecord(
+            *self._id,
+            owner=self._owner,
+            arguments=self._arguments,
+            expires_at=batch.now + limits.IDEMPOTENCY_SECONDS * SECOND,
+            size=len(data),
+            value=data.decode(),
+        )
+        batch.put(IDEMPOTENCY_RECORDS, self._id, record)
+
+
+def call_digest(access: Access, key: str, target: object) -> str:
+    # The pin counts too, or a run could collect its sibling's receipts and lock tokens.
+    return digest((check_id("The idempotencyKey", key), access.pin and access.pin.path, target))
+
+
+def digest(thing: object) -> str:
     return hashlib.sha256(values.encode(thing)).hexdigest()[:32]

@@ -59,7 +59,7 @@ class Call(msgspec.Struct):
     def write(self, command: Command[Result]) -> asyncio.Future[Result]:
         self.budget.check_before_write()
         self._lookups = None
-        return self.node.writer.submit(command)
+        return self.node.writer.submit(command, self.access.workspace)
 
     def look_up(self, find: Callable[..., Awaitable[Result]], *arguments: Hashable) -> asyncio.Future[Result]:
         """Run `find(database, *arguments)` once, however many rows and aliases of this response ask for it."""

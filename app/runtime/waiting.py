@@ -91,9 +91,6 @@ class Attempt(msgspec.Struct, Generic[Result], frozen=True):
     # None when it succeeded. Otherwise the moment when time alone could change the outcome, NEVER or AT_ONCE.
     retry_at: int | None = None
 
-    def if_successful(self) -> Self | None:
-        return self if self.retry_at is None else None
-
 
 class _Line:
     """Waiters that want the same thing. Only the first is woken, so that one item wakes one waiter."""
@@ -114,7 +111,7 @@ async def _attempt(call: Call, command: Command[Attempt[Result]]) -> Attempt[Res
     return outcome
 
 
-async def take_turn(call: Call, wait: int, command: Command[Attempt[Result]], terms: Hashable = None) -> Result:
+async def wait_in_line(call: Call, wait: int, command: Command[Attempt[Result]], terms: Hashable = None) -> Result:
     """Attempt until it succeeds or `wait` is over, in line for the first row that the command needs.
 
     Callers with other `terms` do not wait behind each other.

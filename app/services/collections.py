@@ -13,107 +13,137 @@ from app.domain import collections, values
 from app.domain.access import READ_KEYS, WRITE_KEYS, Permission
 from app.domain.clock import duration
 from app.domain.collections import DEAD, Collection, Item, ItemView, due_after, item_id, item_id_of_receipt
+from app.domain.errors import Code, Refusal
 from app.domain.expiry import live
+from app.domain.idempotency import Owner
 from app.domain.names import check_count, check_name
 from app.domain.paging import Page, Paging
-from app.domain.scopes import Scope, ScopeRef
+from app.domain.scopes import Scope, ScopedId, ScopeRef
 from app.runtime.idempotency import once
 from app.runtime.node import Call
 
 
-def locate(call: Call, ref: ScopeRef, name: str, needs: frozenset[Permission] = WRITE_KEYS) -> tuple[Scope, Id]:
+def locate(call: Call, ref: ScopeRef, name: str, needs: frozenset[Permission] = WRITE_KEYS) -> tuple[Scope, ScopedId]:
     scope = call.access.scope(ref, needs)
     return scope, scope.id(check_name("The collection's name", name))
 
 
-class AddStep:
+class Add:
     """Adds one item: a whole mutation, or a step of a transaction."""
 
     def __init__(self, call: Call, ref: ScopeRef, name: str, value: Any, delay_seconds: float) -> None:
-        self.scope, self.id = locate(call, ref, name)
+        self._scope, self.id = locate(call, ref, name)
         self._value = values.prepare(value)
         self._delay = duration("delaySeconds", delay_seconds, zero=True)
-        self.needs: list[Address] = [(COLLECTIONS, self.id)]
-        self.size = self._value.size
-        self.arguments = (self.id, self._value, self._delay)
+        self.needs: Sequence[Address] = [(COLLECTIONS, self.id)]
+        self.size = len(self._value.text)
 
     async def apply(self, batch: Batch) -> Item:
-        workspace, path, name = self.id
-        now = batch.now
-        item = Item(
-            workspace, path, name, await batch.next_number(), due_after(self._delay, now), None, 0,
-            now, self.scope.natural_end(now), self.size, self._value.text,
-        )  # fmt: skip
+        item = self._item(batch.next_number(self._scope.workspace), batch.now)
         await Queue.of(batch, self.id).change(None, item)
         return item
 
+    def view(self, item: Item | None) -> None:
+        return None
 
-class LeaseStep:
-    """Changes the items that these receipts still hold, or with no `change` removes them. Tells which they held."""
+    def owner(self) -> Owner:
+        return Owner.of_scope(self._scope)
+
+    def arguments(self) -> object:
+        return self.id, self._value.argument(), self._delay
+
+    def record(self, item: Item) -> object:
+        return {"id": item.id, "added_at": item.added_at}
+
+    async def replay(self, batch: Batch, recorded: Any) -> Item:
+        return self._item(recorded["id"], recorded["added_at"])
+
+    def _item(self, id: int, now: int) -> Item:
+        return Item(
+            *self.id,
+            id=id,
+            due_at=due_after(self._delay, now),
+            receipt=None,
+            attempts=0,
+            added_at=now,
+            expires_at=self._scope.natural_end(now),
+            size=self._value.size,
+            value=self._value.text,
+        )
+
+
+class Ack:
+    """Acknowledges one item as a step of a transaction, which fails if the receipt no longer holds it."""
 
     size = 0
 
-    def __init__(
-        self,
-        call: Call,
-        ref: ScopeRef,
-        name: str,
-        receipts: Sequence[str],
-        change: Callable[[Item, int], Item] | None,
-    ) -> None:
-        self.scope, self.id = locate(call, ref, name)
-        check_count("The number of receipts", len(receipts), least=0)
-        self._held = [(item_id_of_receipt(receipt), receipt) for receipt in receipts]
-        self._change = change
-        self.needs: list[Address] = [
-            (COLLECTIONS, self.id),
-            *((ITEMS, (*self.id, id)) for id, _ in self._held),
-        ]
-        self.arguments = (self.id, receipts)
+    def __init__(self, call: Call, ref: ScopeRef, name: str, receipt: str) -> None:
+        self._scope, self._id = locate(call, ref, name)
+        self._receipt = receipt
+        self._settle = _settling(self._id, [receipt], None)
+        self.needs = self._settle.needs
 
-    async def apply(self, batch: Batch) -> list[bool]:
-        queue = Queue.of(batch, self.id)
+    async def apply(self, batch: Batch) -> None:
+        if not all(await self._settle.apply(batch)):
+            raise Refusal(Code.LEASE_LOST, "The receipt no longer holds its item: the lease ended, or it was settled.")
+
+    def view(self, result: None) -> None:
+        return None
+
+    def owner(self) -> Owner:
+        return Owner.of_scope(self._scope)
+
+    def arguments(self) -> object:
+        return self._id, [self._receipt]
+
+    def record(self, result: None) -> None:
+        return None
+
+    async def replay(self, batch: Batch, recorded: Any) -> None:
+        return None
+
+
+def _settling(id: Id, receipts: Sequence[str], change: Callable[[Item, int], Item] | None) -> Command[list[bool]]:
+    """Changes the items that these receipts still hold, or with no `change` removes them. Tells which they held."""
+    check_count("The number of receipts", len(receipts), least=0)
+    held = [(item_id_of_receipt(receipt), receipt) for receipt in receipts]
+
+    async def apply(batch: Batch) -> list[bool]:
+        queue = Queue.of(batch, id)
         settled = []
-        for id, receipt in self._held:
-            if item := await queue.held(id, receipt, with_value=self._change is not None):
-                await queue.change(item, self._change(item, batch.now) if self._change else None)
+        for number, receipt in held:
+            if item := await queue.held(number, receipt, with_value=change is not None):
+                await queue.change(item, change(item, batch.now) if change else None)
             settled.append(item is not None)
         return settled
 
-    async def run(self, call: Call) -> list[bool]:
-        return await call.write(Command(self.needs, self.apply))
-
-
-def ack_step(call: Call, ref: ScopeRef, name: str, receipts: Sequence[str]) -> LeaseStep:
-    return LeaseStep(call, ref, name, receipts, None)
+    needs: list[Address] = [(COLLECTIONS, id), *((ITEMS, (*id, number)) for number, _ in held)]
+    return Command(needs, apply)
 
 
 async def add(
     call: Call, ref: ScopeRef, name: str, value: Any, delay_seconds: float, idempotency_key: str | None
 ) -> Item:
-    step = AddStep(call, ref, name, value, delay_seconds)
-    command = Command(step.needs, step.apply, step.size)
-    if idempotency_key is not None:
-        target = ("addToCollection", step.id)
-        command = once(command, call.access, idempotency_key, target=target, arguments=step.arguments, result_type=Item)
-    item = await call.write(command)
-    call.budget.count_written(item.size)
+    write = Add(call, ref, name, value, delay_seconds)
+    item = await call.write(once(write, call.access, idempotency_key, "addToCollection", write.id))
+    call.budget.count_written(item.weight)
     return item
 
 
 async def ack(call: Call, ref: ScopeRef, name: str, receipts: Sequence[str]) -> list[bool]:
-    return await ack_step(call, ref, name, receipts).run(call)
+    return await call.write(_settling(locate(call, ref, name)[1], receipts, None))
 
 
 async def release(call: Call, ref: ScopeRef, name: str, receipt: str, delay_seconds: float) -> bool:
     delay = duration("delaySeconds", delay_seconds, zero=True)
-    step = LeaseStep(call, ref, name, [receipt], lambda item, now: item.released(due_after(delay, now)))
-    return all(await step.run(call))
+    _, id = locate(call, ref, name)
+    return all(await call.write(_settling(id, [receipt], lambda item, now: item.released(due_after(delay, now)))))
 
 
 async def extend(call: Call, ref: ScopeRef, name: str, receipt: str, lease_seconds: float) -> bool:
     lease = duration("leaseSeconds", lease_seconds)
-    return all(await LeaseStep(call, ref, name, [receipt], lambda item, now: item.extended(now + lease)).run(call))
+    _, id = locate(call, ref, name)
+    return all(await call.write(_settling(id, [receipt], lambda item, now: item.extended(now + lease))))
 
 
 async def delete_items(call: Call, ref: ScopeRef, name: str, ids: Sequence[str]) -> int:
@@ -133,12 +163,12 @@ async def redrive(call: Call, ref: ScopeRef, name: str) -> int:
         return True
 
     dead = bulk.walk(call.node.database, ITEMS, queue, lambda id: True, repository.IDS_IN_STATE, due_at=DEAD)
-    return await bulk.change_all(call.node.writer, ITEMS, dead, revive)
+    return await bulk.change_all(call.write, ITEMS, dead, revive)
 
 
 async def delete_collection(call: Call, ref: ScopeRef, name: str) -> int:
     items = bulk.under(call.node.database, ITEMS, locate(call, ref, name)[1])
-    return await bulk.change_all(call.node.writer, ITEMS, items, repository.remove_item)
+    return await bulk.change_all(call.write, ITEMS, items, repository.remove_item)
 
 
 async def get_collection(call: Call, ref: ScopeRef, name: str) -> Collection:

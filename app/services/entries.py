@@ -1,6 +1,6 @@
 """Writing, editing and deleting entries. Reads are in series.py."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from typing import Any, TypeVar
 
 from app.db.batch import Address, Batch
@@ -12,6 +12,7 @@ from app.domain import entries, limits
 from app.domain.access import Permission
 from app.domain.entries import BY_HAND, Draft, Entry, Origin, Source
 from app.domain.errors import Code, Refusal
+from app.domain.idempotency import Owner
 from app.domain.names import check_text
 from app.domain.stores import Store
 from app.runtime.idempotency import once
@@ -107,6 +108,43 @@ async def _write_by_hand(
     return entry
 
 
+class _WriteEntry:
+    def __init__(self, node: Node, store: Store, draft: Draft, source: Source, verdict: Refusal | None) -> None:
+        self._node, self._store, self._draft, self._source, self._verdict = node, store, draft, source, verdict
+        self.needs: Sequence[Address] = [
+            (STORES, (store.workspace, store.id)),
+            *repository.needs(store, draft, source.origin),
+        ]
+        self.size = draft.size
+
+    async def apply(self, batch: Batch) -> Entry:
+        if self._verdict:
+            raise self._verdict
+        ledger, draft = Ledger(batch, await stores.locked(batch, self._store)), self._draft
+        return await place(
+            self._node, ledger, draft, self._source, await ledger.with_entry_id(draft.key, draft.entry_id)
+        )
+
+    def owner(self) -> Owner:
+        return Owner.of_store(self._store)
+
+    def arguments(self) -> object:
+        draft, origin = self._draft, self._source.origin
+        run = {"project": origin.project, "workflow": origin.workflow, "run": origin.run, "url": origin.url}
+        return (
+            {"key": draft.key, "entry_id": draft.entry_id, "value": draft.value, "size": draft.size},
+            {"manual": self._source.manual, "origin": run, "document": self._source.document},
+        )
+
+    def record(self, entry: Entry) -> object:
+        return {"identity": entry.identity, "created_at": entry.created_at, "updated_at": entry.updated_at}
+
+    async def replay(self, batch: Batch, recorded: Any) -> Entry:
+        return entries.stored(
+            self._store, self._draft, self._source, recorded["identity"], recorded["created_at"], recorded["updated_at"]
+        )
+
+
 async def write_entry(
     call: Call,
     reference: str,
@@ -137,17 +175,14 @@ async def write_entry(
         except Refusal as refusal:
             verdict = refusal
 
-        async def change(ledger: Ledger) -> Entry:
-            if verdict:
-                raise verdict
-            return await place(call.node, ledger, draft, source, await ledger.with_entry_id(key, entry_id))
-
-        write = _command(store, repository.needs(store, draft, origin), draft.size, change)
-        if idempotency_key is not None:
-            target = ("writeEntry", store.id, key)
-            write = once(
-                write, call.access, idempotency_key, target=target, arguments=(draft, source), result_type=Entry
-            )
+        write = once(
+            _WriteEntry(call.node, store, draft, source, verdict),
+            call.access,
+            idempotency_key,
+            "writeEntry",
+            store.id,
+            key,
+        )
         return await call.write(_unless_changed(store, reference, write))
 
     entry = await with_store(call, reference, Permission.STORE_WRITE, work, known.get(name))

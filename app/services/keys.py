@@ -1,25 +1,28 @@
 """Reading and writing keys."""
 
+from collections.abc import Sequence
 from contextlib import aclosing
 from typing import Any
 
 import msgspec
-from msgspec.structs import replace
 
 from app.db.batch import Address, Batch
 from app.db.repositories import keys as repository
 from app.db.tables import KEYS
-from app.db.writer import Command
-from app.domain import keys
+from app.domain import keys, limits, values
 from app.domain.access import READ_KEYS, WRITE_KEYS
 from app.domain.expiry import live
+from app.domain.idempotency import Owner
 from app.domain.keys import Answer, Key, KeyView, Rule
 from app.domain.names import check_count, check_name, check_prefix
 from app.domain.paging import Page, Paging
 from app.domain.scopes import Scope, ScopeRef
-from app.domain.values import Value, ValueType
+from app.domain.values import Value, ValueType, json_bytes
 from app.runtime.idempotency import once
 from app.runtime.node import Call
+
+_RECORDED_COLUMNS = ("version", "type", "length", "created_at", "updated_at", "expires_at", "size")
+_RECORDED_BYTES = 4 * limits.KIB
 
 
 def check_key(name: str) -> str:
@@ -30,9 +33,9 @@ def show(
     call: Call, scope: Scope, name: str, key: Key | None, wanted: ValueType | None, default: Value | None
 ) -> KeyView:
     keys.check_stored_type(key, wanted)
-    shown = key or default
-    call.budget.demand(shown.size if shown else 0)
-    return keys.view(scope, name, key, default)
+    shown = keys.view(scope, name, key, default)
+    call.budget.demand(json_bytes(shown.json))
+    return shown
 
 
 async def get_value(call: Call, ref: ScopeRef, name: str, wanted: ValueType | None, default: Any) -> KeyView:
@@ -67,42 +70,71 @@ async def get_all_entries(call: Call, ref: ScopeRef, prefix: str | None) -> dict
     ):
         async for key in found:
             # Here the names are part of the one value.
-            call.budget.demand(len(key.key.encode()) + key.size, rows=0)
+            call.budget.demand(len(values.encode(key.key)) + key.weight, rows=0)
             entries[key.key] = msgspec.Raw(key.value)
     return entries
 
 
-class KeyStep:
-    """One rule for one key: a whole mutation, or a step of a transaction."""
+class KeyWrite:
+    """One rule for one key."""
 
-    __slots__ = ("id", "needs", "rule", "scope")
+    __slots__ = ("id", "needs", "rule", "scope", "size")
 
     def __init__(self, call: Call, ref: ScopeRef, name: str, rule: Rule) -> None:
         self.scope = call.access.scope(ref, WRITE_KEYS)
         self.id = self.scope.id(check_key(name))
         self.rule = rule
-        self.needs: list[Address] = [(KEYS, self.id)]
-
-    @property
-    def size(self) -> int:
-        return self.rule.size
-
-    @property
-    def arguments(self) -> object:
-        return self.id, self.rule
+        self.needs: Sequence[Address] = [(KEYS, self.id)]
+        self.size = len(rule.sent)
 
     async def apply(self, batch: Batch) -> Answer:
         return await repository.apply(batch, self.scope, self.id, self.rule)
 
-    def keep(self, answer: Answer) -> Answer:
-        # A copy of a long list for each append to it would soon outweigh all other data.
-        return replace(answer, key=None) if self.rule.edits_list else answer
+    def view(self, answer: Answer | None) -> KeyView:
+        return keys.view(self.scope, self.id[2], answer.key if answer else None)
 
-    async def recall(self, batch: Batch, answer: Answer) -> Answer:
-        return replace(answer, key=live(await batch.get(KEYS, self.id), batch.now)) if self.rule.edits_list else answer
+    def owner(self) -> Owner:
+        return Owner.of_scope(self.scope)
 
-    def view(self, answer: Answer) -> KeyView:
-        return keys.view(self.scope, self.id[2], answer.key)
+    def arguments(self) -> object:
+        return {"type": self.rule.name, **self.rule.arguments()}
+
+    def record(self, answer: Answer) -> object:
+        """A copy of a large value for each write to its key would soon outweigh all other data.
+
+        So the caller's own value is left out, as the repeat brings it again. Of a list that was edited, and of any
+        other large value that the key still has, the repeat shows the key as it is by then.
+        """
+        recorded: dict[str, object] = {"key": None, "created": answer.created, "removed": answer.removed}
+        if (key := answer.key) and not self.rule.edits_list:
+            recorded["key"] = facts = {name: getattr(key, name) for name in _RECORDED_COLUMNS}
+            if key.value != self.rule.sent:
+                facts["value"] = key.value if key.size <= _RECORDED_BYTES or type(self.rule) is keys.Delete else None
+        return recorded
+
+    async def replay(self, batch: Batch, recorded: Any) -> Answer:
+        facts, created, removed = recorded["key"], recorded["created"], recorded["removed"]
+        value = facts.get("value", self.rule.sent) if facts else None
+        if self.rule.edits_list or (facts and value is None):
+            return Answer(await self._current(batch), created, removed)
+        if value is None:
+            return Answer(None)
+        first = Key(*self.id, **{name: facts[name] for name in _RECORDED_COLUMNS}, value=value)
+        if created and (current := await self._current(batch)) and current.created_at != first.created_at:
+            return Answer(current)  # someone else has since been told that they created it
+        return Answer(first, created)
+
+    async def _current(self, batch: Batch) -> Key | None:
+        return live(await batch.get(KEYS, self.id), batch.now)
+
+
+class KeyStep(KeyWrite):
+    """A write to a key as a step of a transaction, whose target does not name the key."""
+
+    __slots__ = ()
+
+    def arguments(self) -> object:
+        return self.id, super().arguments()
 
 
 class Written(msgspec.Struct, frozen=True, gc=False):
@@ -112,13 +144,7 @@ class Written(msgspec.Struct, frozen=True, gc=False):
 
 
 async def write(call: Call, ref: ScopeRef, name: str, rule: Rule, idempotency_key: str | None = None) -> Written:
-    step = KeyStep(call, ref, name, rule)
-    command = Command(step.needs, step.apply, rule.size)
-    if idempotency_key is not None:
-        command = once(
-            command, call.access, idempotency_key, target=(type(rule).__name__, step.id), arguments=rule,
-            result_type=Answer, keep=step.keep, recall=step.recall,
-        )  # fmt: skip
-    answer = await call.write(command)
-    call.budget.count_written((answer.key.size if answer.key else 0) + len(answer.removed or ""))
-    return Written(step.view(answer), answer.created, answer.removed)
+    change = KeyWrite(call, ref, name, rule)
+    answer = await call.write(once(change, call.access, idempotency_key, rule.name, change.id))
+    call.budget.count_written((answer.key.weight if answer.key else 0) + json_bytes(answer.removed or ""))
+    return Written(change.view(answer), answer.created, answer.removed)

@@ -10,7 +10,7 @@ from app.domain.names import check_range
 from app.domain.rate_limits import Rate, RateLimit, RateLimitResult
 from app.domain.scopes import Scope, ScopeRef
 from app.runtime.node import Call
-from app.runtime.waiting import Attempt, take_turn, wait_of
+from app.runtime.waiting import Attempt, wait_in_line, wait_of
 
 
 class Quota:
@@ -49,4 +49,4 @@ async def take(call: Call, ref: ScopeRef, rate: Rate, cost: int, wait_seconds: f
 
     command = Command([(RATE_LIMITS, quota.id)], apply)
     wait = wait_of(call, "waitSeconds", wait_seconds)
-    return await take_turn(call, wait, command, (rate, cost))
+    return await wait_in_line(call, wait, command, (rate, cost))

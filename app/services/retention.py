@@ -10,7 +10,7 @@ from typing import Any
 from app.db import bulk, tables
 from app.db.batch import Batch
 from app.db.database import DatabaseAway
-from app.db.repositories import stores
+from app.db.repositories import idempotency, stores
 from app.db.repositories.collections import remove_item
 from app.db.tables import (
     DEBRIS,
@@ -25,6 +25,7 @@ from app.db.tables import (
 )
 from app.domain.clock import SECOND
 from app.domain.expiry import live
+from app.domain.idempotency import label_of_generation
 from app.domain.stores import WHOLE_WORKSPACE
 from app.runtime.node import Node
 from app.services.store_retention import apply_store_limits, trim_overgrown
@@ -52,7 +53,7 @@ async def _expire(node: Node, *tables: Table[Any]) -> int:
 
     return sum(
         [
-            await bulk.change_all(node.writer, table, bulk.expired(node.database, table), partial(remove, table))
+            await bulk.change_all(node.writer.submit, table, bulk.expired(node.database, table), partial(remove, table))
             for table in tables
         ]
     )
@@ -69,6 +70,9 @@ async def expire_the_rest(node: Node) -> int:
 async def purge(node: Node, workspace: int, generation: int) -> int:
     whole = generation == WHOLE_WORKSPACE
     prefix = (workspace,) if whole else (workspace, generation)
+    if not whole:
+        records = idempotency.owned_by(node.database, workspace, label_of_generation(generation))
+        await bulk.discard_all(node.writer, IDEMPOTENCY_RECORDS, records)
     return sum(
         [
             await bulk.discard_all(node.writer, table, bulk.under(node.database, table, prefix))

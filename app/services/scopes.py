@@ -8,10 +8,10 @@ from typing import Any
 from app.db import bulk
 from app.db.batch import Batch
 from app.db.pace import Pace
-from app.db.repositories import keys
+from app.db.repositories import idempotency, keys
 from app.db.repositories import scopes as repository
 from app.db.repositories.collections import remove_item
-from app.db.tables import ITEMS, KEYS, LOCKS, RATE_LIMITS, Id, Table
+from app.db.tables import IDEMPOTENCY_RECORDS, ITEMS, KEYS, LOCKS, RATE_LIMITS, Id, Table
 from app.domain.access import READ_KEYS
 from app.domain.errors import Code, Refusal
 from app.domain.expiry import live
@@ -88,7 +88,7 @@ async def clear_scope(call: Call, ref: ScopeRef, prefix: str | None, everything:
     if not prefix and not everything:
         raise Refusal(Code.BAD_INPUT, "clearScope needs a prefix that is not empty, or all: true to remove every key.")
     chunks = bulk.walk(call.node.database, KEYS, start, lambda id: id[:2] == start[:2] and id[2].startswith(start[2]))
-    return await bulk.change_all(call.node.writer, KEYS, chunks, partial(_remove, KEYS))
+    return await bulk.change_all(call.write, KEYS, chunks, partial(_remove, KEYS))
 
 
 async def delete_scope(call: Call, ref: ScopeRef) -> int:
@@ -100,11 +100,15 @@ async def delete_scope(call: Call, ref: ScopeRef) -> int:
     async def remove_from(table: Table[Any]) -> int:
         chunks = bulk.walk(call.node.database, table, (scope.workspace, scope.path), inside)
         remove = remove_item if table is ITEMS else partial(_remove, table)
-        return await bulk.change_all(call.node.writer, table, chunks, remove)
+        return await bulk.change_all(call.write, table, chunks, remove)
 
     for table in (ITEMS, LOCKS, RATE_LIMITS):
         await remove_from(table)
-    return await remove_from(KEYS)
+    removed = await remove_from(KEYS)
+    # Last, so that a write that came meanwhile and was removed leaves no record either.
+    records = idempotency.owned_by(call.node.database, scope.workspace, scope.path)
+    await bulk.change_all(call.write, IDEMPOTENCY_RECORDS, records, partial(_remove, IDEMPOTENCY_RECORDS))
+    return removed
 
 
 async def _remove(table: Table[Any], batch: Batch, id: Id) -> bool:

@@ -92,7 +92,7 @@ async def create_store(call: Call, fields: dict[str, Any]) -> Store:
             )
         store = Store(
             workspace, stores.new_id(), **fields,
-            created_at=batch.now, updated_at=batch.now, generation=await batch.next_number(),
+            created_at=batch.now, updated_at=batch.now, generation=batch.next_number(workspace),
         )  # fmt: skip
         batch.put(STORES, (workspace, store.id), store)
         return store
@@ -112,8 +112,7 @@ async def update_store(call: Call, reference: str, changes: dict[str, Any]) -> S
         batch.put(STORES, id, changed := replace(store, **changes, updated_at=batch.now))
         return changed
 
-    # The workspace's lock guards the names in it.
-    return await _write(call, Command([(WORKSPACES, (found.workspace,)), (STORES, id)], apply))
+    return await _write(call, Command([(STORES, id)], apply))
 
 
 async def remove_entries(call: Call, reference: str, *, keep_store: bool) -> int:
@@ -127,7 +126,9 @@ async def remove_entries(call: Call, reference: str, *, keep_store: bool) -> int
         batch.put(
             STORES,
             id,
-            replace(store, generation=await batch.next_number(), entry_count=0) if keep_store else None,
+            replace(store, generation=batch.next_number(store.workspace), entry_count=0, used_bytes=0)
+            if keep_store
+            else None,
         )
         return store.entry_count
 

@@ -1,89 +1,92 @@
 """`transact`: the steps of the single operations, in one command, so that all happen or none."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any, Protocol
 
 from app.db.batch import Batch
 from app.db.writer import Command
 from app.domain.access import WRITE_KEYS
 from app.domain.budget import too_large
-from app.domain.errors import Code, Refusal
-from app.domain.keys import Answer, KeyView
+from app.domain.errors import Refusal
+from app.domain.idempotency import Owner
+from app.domain.keys import KeyView
 from app.domain.names import check_count
-from app.runtime.idempotency import once
+from app.domain.values import json_bytes
+from app.runtime.idempotency import Record, Write, call_digest, digest
 from app.runtime.node import Call
-from app.services.collections import AddStep, LeaseStep
-from app.services.keys import KeyStep
 
-Step = KeyStep | AddStep | LeaseStep
-Answers = list[Answer | None]
+Views = list[KeyView | None]
 
 
-async def transact(
-    call: Call, builders: Sequence[Callable[[Call], Step]], idempotency_key: str | None
-) -> list[KeyView | None]:
+class Step(Write[Any], Protocol):
+    def view(self, result: Any) -> KeyView | None:
+        """What the transaction answers for this step. `result` is None if its scope has since been deleted."""
+
+
+async def transact(call: Call, builders: Sequence[Callable[[Call], Step]], idempotency_key: str | None) -> Views:
     """Each step is built here, so that a refusal of its arguments carries its number too."""
     call.access.require(*WRITE_KEYS)
     check_count("The number of steps", len(builders), least=0)
     steps: list[Step] = []
-    try:
+    with _numbering_refusals(steps):
         for build in builders:
             steps.append(build(call))
-    except Refusal as refusal:
-        raise _at_step(refusal, len(steps)) from None
+    records = [] if idempotency_key is None else _records(call, idempotency_key, steps)
     room = call.budget.room
 
-    async def apply(batch: Batch) -> Answers:
-        answers: Answers = []
-        size = 0
-        try:
-            for step in steps:
-                answer = await _apply(batch, step)
-                if (size := size + _size(answer)) > room:
+    async def apply(batch: Batch) -> Views:
+        recorded: dict[str, Any] = {}
+        for record, _ in records:
+            recorded |= await record.read(batch) or {}
+        views: Views = []
+        results, size = [], 0
+        with _numbering_refusals(views):
+            for number, step in enumerate(steps):
+                if not recorded:
+                    results.append(result := await step.apply(batch))
+                elif (result := recorded.get(str(number))) is not None:
+                    result = await step.replay(batch, result)
+                if (size := size + _weight(view := step.view(result))) > room:
                     raise too_large()
-                answers.append(answer)
-        except Refusal as refusal:
-            raise _at_step(refusal, len(answers)) from None
-        return answers
+                views.append(view)
+        if not recorded:
+            for record, numbers in records:
+                record.write(batch, {str(number): steps[number].record(results[number]) for number in numbers})
+        return views
 
-    def keep(answers: Answers) -> Answers:
-        return [step.keep(answer) if answer and isinstance(step, KeyStep) else None for step, answer in paired(answers)]
-
-    async def recall(batch: Batch, answers: Answers) -> Answers:
-        recalled = [
-            await step.recall(batch, answer) if answer and isinstance(step, KeyStep) else None
-            for step, answer in paired(answers)
-        ]
-        # Its lists may have grown since.
-        if sum(map(_size, recalled)) > room:
-            raise too_large()
-        return recalled
-
-    def paired(answers: Answers) -> "zip[tuple[Step, Answer | None]]":
-        return zip(steps, answers, strict=True)
-
-    command = Command([need for step in steps for need in step.needs], apply, sum(step.size for step in steps))
-    if idempotency_key is not None:
-        command = once(
-            command, call.access, idempotency_key, target=("transact", sorted({step.scope.path for step in steps})),
-            arguments=[step.arguments for step in steps], result_type=Answers, keep=keep, recall=recall,
-        )  # fmt: skip
-    answers = await call.write(command)
-    call.budget.count_written(sum(map(_size, answers)), len(answers))
-    return [step.view(answer) if answer and isinstance(step, KeyStep) else None for step, answer in paired(answers)]
+    needs = [need for step in steps for need in step.needs] + [record.address for record, _ in records]
+    views = await call.write(Command(needs, apply, sum(step.size for step in steps)))
+    call.budget.count_written(sum(map(_weight, views)), len(views))
+    return views
 
 
-async def _apply(batch: Batch, step: Step) -> Answer | None:
-    if isinstance(step, KeyStep):
-        return await step.apply(batch)
-    if await step.apply(batch) == [False]:
-        raise Refusal(Code.LEASE_LOST, "The receipt no longer holds its item: the lease ended, or it was settled.")
-    return None
+def _records(call: Call, idempotency_key: str, steps: list[Step]) -> list[tuple[Record, list[int]]]:
+    """A record for each scope and store, with the numbers of its steps.
+
+    Deleting one of them then erases its part of the result, and the transaction counts as done while any part is left.
+    """
+    numbers: dict[Owner, list[int]] = {}
+    for number, step in enumerate(steps):
+        numbers.setdefault(step.owner(), []).append(number)
+    owners = sorted(numbers)
+    first = call_digest(call.access, idempotency_key, ("transact", [owner.name for owner in owners]))
+    arguments = digest([step.arguments() for step in steps])
+    return [
+        (Record(call.access.workspace, digest((first, place)) if place else first, owner, arguments), numbers[owner])
+        for place, owner in enumerate(owners)
+    ]
 
 
-def _size(answer: Answer | None) -> int:
-    return answer.key.size if answer and answer.key else 0
+def _weight(view: KeyView | None) -> int:
+    return json_bytes(view.json) if view else 0
 
 
-def _at_step(refusal: Refusal, number: int) -> Refusal:
-    refusal.details["step"] = number
-    return refusal
+@contextmanager
+def _numbering_refusals(done: Sequence[object]) -> Iterator[None]:
+    """Blame a refusal on the step after those that are `done`."""
+    try:
+        yield
+    except Refusal as refusal:
+        refusal.details["step"] = len(done)
+        raise

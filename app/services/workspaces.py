@@ -1,5 +1,7 @@
 """Workspaces, which only the operator manages."""
 
+from collections.abc import Callable
+
 import msgspec
 from msgspec.structs import replace
 
@@ -15,12 +17,9 @@ from app.domain.names import check_id
 from app.domain.paging import Page, Paging
 from app.domain.scopes import Scope, ScopeKind
 from app.domain.stores import WHOLE_WORKSPACE
-from app.domain.workspaces import Workspace, check_store_limit, not_found
+from app.domain.workspaces import Workspace, check_limit, deleted, not_found
 from app.runtime.node import Call
 from app.services import retention
-
-# No workspace has this id. Its lock keeps two nodes from taking one name.
-_NAMES = (WORKSPACES, (0,))
 
 
 class Viewer(msgspec.Struct, frozen=True):
@@ -35,7 +34,7 @@ async def viewer(call: Call) -> Viewer:
     access = call.access
     workspace = await call.node.database.get(WORKSPACES, (access.workspace,))
     if workspace is None:
-        raise Refusal(Code.UNAUTHENTICATED, "This token's workspace has been deleted.")
+        raise deleted()
     permissions = [permission for permission in Permission if permission in access.permissions]
     kinds = [kind for kind in ScopeKind if kind in access.scope_kinds]
     return Viewer(workspace, permissions, access.operator, access.pin, kinds)
@@ -66,26 +65,34 @@ async def list_workspaces(call: Call, first: int, after: str | None) -> Page[Wor
 async def create_workspace(call: Call, name: str, store_limit: int | None) -> Workspace:
     call.access.require_operator()
     _check_name(name)
-    check_store_limit(store_limit)
+    check_limit("storeLimit", store_limit)
 
     async def apply(batch: Batch) -> Workspace:
         if await repository.by_name(batch, name):
             raise Refusal(Code.ALREADY_EXISTS, f"There is already a workspace {name!r}. Choose another name.")
-        workspace = Workspace(await batch.next_number(), name, store_limit)
+        workspace = Workspace(id=batch.next_number(DEFAULT_WORKSPACE), name=name, store_limit=store_limit)
         batch.put(WORKSPACES, (workspace.id,), workspace)
         return workspace
 
-    return await call.write(Command([_NAMES], apply))
+    # The lock of `default`, which always exists, keeps two nodes from taking one name or id.
+    return await call.write(Command([(WORKSPACES, (DEFAULT_WORKSPACE,))], apply))
 
 
-async def set_store_limit(call: Call, name: str, store_limit: int | None) -> Workspace:
+async def set_store_limit(call: Call, name: str, limit: int | None) -> Workspace:
+    return await _change(call, name, lambda workspace: replace(workspace, store_limit=check_limit("storeLimit", limit)))
+
+
+async def set_byte_limit(call: Call, name: str, limit: int | None) -> Workspace:
+    return await _change(call, name, lambda workspace: replace(workspace, byte_limit=check_limit("byteLimit", limit)))
+
+
+async def _change(call: Call, name: str, change: Callable[[Workspace], Workspace]) -> Workspace:
     id = ((await find_workspace(call, name)).id,)
-    check_store_limit(store_limit)
 
     async def apply(batch: Batch) -> Workspace:
         if (workspace := await batch.get(WORKSPACES, id)) is None:
             raise not_found(name)
-        batch.put(WORKSPACES, id, changed := replace(workspace, store_limit=store_limit))
+        batch.put(WORKSPACES, id, changed := change(workspace))
         return changed
 
     return await call.write(Command([(WORKSPACES, id)], apply))

@@ -145,6 +145,7 @@ MANAGING = [
     Row("query", "workspaces", OPERATOR, {}, "FORBIDDEN"),
     Row("mutation", "createWorkspace", OPERATOR, lambda world: {"name": uuid4().hex}, "FORBIDDEN"),
     Row("mutation", "setStoreLimit", OPERATOR, lambda world: {"workspace": world.name, "storeLimit": 9}, "FORBIDDEN"),
+    Row("mutation", "setByteLimit", OPERATOR, lambda world: {"workspace": world.name, "byteLimit": 9}, "FORBIDDEN"),
     Row("mutation", "deleteWorkspace", OPERATOR, lambda world: {"name": world.name}, "FORBIDDEN"),
     Row("route", "/metrics", OPERATOR, {}, "FORBIDDEN"),
 ]

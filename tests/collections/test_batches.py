@@ -171,6 +171,6 @@ def test_a_take_whose_client_left_before_its_turn_takes_nothing(server, api, soc
         socket.start(request_for("shiftCollection", **Q))
         spy.await_command()
         cut(socket)
-        [(_, answer)] = eventually(lambda: list(server.node.writer._queue))
+        [answer] = eventually(lambda: spy.answers)
         eventually(answer.cancelled)
     assert values(api.shiftCollection(**Q)) == [1]

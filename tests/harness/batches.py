@@ -17,6 +17,7 @@ class Spy:
     def __init__(self):
         self.commands = 0
         self.batches = set()
+        self.answers = []
         self._queued = threading.Semaphore(0)
 
     def watching(self, command):
@@ -35,7 +36,12 @@ class Spy:
 @contextmanager
 def spying(server):
     spy, submit = Spy(), server.node.writer.submit
-    with patch.object(server.node.writer, "submit", lambda command: submit(spy.watching(command))):
+
+    def watched(command, *rest):
+        spy.answers.append(answer := submit(spy.watching(command), *rest))
+        return answer
+
+    with patch.object(server.node.writer, "submit", watched):
         yield spy
 
 

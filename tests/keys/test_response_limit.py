@@ -6,24 +6,41 @@ from tests.harness.client import PROJECT, WORKFLOW, refused
 
 LIMIT = 32 * 1024 * 1024
 LARGEST = 409_600
-SIZES = [LARGEST] * (LIMIT // LARGEST) + [LIMIT % LARGEST, 1]
+QUOTES = 2
+SIZES = [LARGEST] * (LIMIT // (LARGEST + QUOTES)) + [LIMIT % (LARGEST + QUOTES) - QUOTES, 1]
 NAMES = [f"{place:02}" for place in range(len(SIZES))]
 FITTING = NAMES[:-1]
 
 
 @pytest.fixture(scope="module")
 def full(server):
-    """A scope whose values pass the limit by its last key's one byte."""
+    """A scope whose values pass the limit by its last key."""
     api = server.new_workspace()
     for name, size in zip(NAMES, SIZES, strict=True):
         api.setValue(scope=WORKFLOW, key=name, value="x" * size, select="found")
     return api
 
 
-def test_get_values_is_refused_one_byte_past_the_limit(full):
-    assert sum(len(key["value"]) for key in full.getValues(scope=WORKFLOW, keys=FITTING)) == LIMIT
+def test_get_values_is_refused_just_past_the_limit(full):
+    assert sum(len(key["value"]) + QUOTES for key in full.getValues(scope=WORKFLOW, keys=FITTING)) == LIMIT
     with refused("RESULT_TOO_LARGE", "32 MiB"):
         full.getValues(scope=WORKFLOW, keys=NAMES)
+
+
+def test_a_string_counts_with_its_escapes(api):
+    names, queue, value = [str(number) for number in range(14)], {"scope": PROJECT, "collection": "q"}, "\x01" * LARGEST
+    for name in names:
+        api.setValue(scope=PROJECT, key=name, value=value, select="found")
+        api.addToCollection(**queue, value=value, select="id")
+    for read in (
+        lambda: api.getValues(scope=PROJECT, keys=names),
+        lambda: api.getAllEntries(scope=PROJECT),
+        lambda: api.transact(steps=[{"delete": {"scope": PROJECT, "key": name}} for name in names]),
+    ):
+        with refused("RESULT_TOO_LARGE"):
+            read()
+    assert len(api.getAllKeys(scope=PROJECT, select="nodes { key }")["nodes"]) == 13
+    assert len(api.shiftCollection(**queue, count=14, select="id")) == 13
 
 
 def test_a_page_comes_back_shorter(full):
@@ -38,7 +55,7 @@ def test_get_all_entries_counts_the_names_too(full, stack):
         full.setValue(scope=WORKFLOW, key="00", value="x" * size, select="found")
 
     stack.callback(resize, LARGEST)
-    excess = 1 + len("".join(NAMES))
+    excess = 1 + QUOTES + sum(len(name) + QUOTES for name in NAMES)
     resize(LARGEST - excess)
     assert list(full.getAllEntries(scope=WORKFLOW)) == NAMES
     resize(LARGEST - excess + 1)

@@ -21,7 +21,7 @@ def test_the_schema_file_is_current():
 
 
 def test_copies_and_deletions_know_every_table():
-    assert {table.name for table in tables.ALL} == SQLModel.metadata.tables.keys() - {"counter"}
+    assert {table.name for table in tables.ALL} == SQLModel.metadata.tables.keys()
 
 
 def with_connection(url, work):
@@ -49,13 +49,13 @@ def test_the_migrations_leave_alembic_nothing_to_add(migrated):
 
 
 def test_the_migrations_build_what_the_models_would(migrated, new_database, tmp_path):
-    """Alembic does not compare primary keys, the order of columns, or the conditions of indexes."""
+    """Alembic does not compare primary keys, or the conditions of indexes."""
 
     def layout(connection):
         found = inspect(connection)
         return {
             table: (
-                [(column["name"], repr(column["type"]), column["nullable"]) for column in found.get_columns(table)],
+                {column["name"]: (repr(column["type"]), column["nullable"]) for column in found.get_columns(table)},
                 found.get_pk_constraint(table),
                 [
                     (

@@ -18,7 +18,7 @@ _MESSAGE_CHARACTERS = 2_000
 # For `Prefer: handling=strict`, and for failures outside any GraphQL operation. All other codes are 400.
 _STATUSES = {
     401: (Code.UNAUTHENTICATED,),
-    403: (Code.FORBIDDEN, Code.STORE_LIMIT_REACHED),
+    403: (Code.FORBIDDEN, Code.STORE_LIMIT_REACHED, Code.QUOTA_EXCEEDED),
     404: (Code.KEY_NOT_FOUND, Code.STORE_NOT_FOUND, Code.ENTRY_NOT_FOUND, Code.WORKSPACE_NOT_FOUND),
     409: (Code.VERSION_CONFLICT, Code.IDEMPOTENCY_CONFLICT, Code.LEASE_LOST, Code.ALREADY_EXISTS),
     413: (Code.VALUE_TOO_LARGE,),

@@ -88,7 +88,7 @@ class AddToCollectionStep(_OnCollection):
     delay_seconds: float = doc("Seconds before the item can be taken.", default=0)
 
     def step(self, call: Call) -> Step:
-        return collections.AddStep(call, self.scope, self.collection, self.value, self.delay_seconds)
+        return collections.Add(call, self.scope, self.collection, self.value, self.delay_seconds)
 
 
 @strawberry.input(description="Acknowledges a leased item, or fails the transaction with LEASE_LOST.")
@@ -96,7 +96,7 @@ class AckStep(_OnCollection):
     receipt: ID = doc("The receipt that came with the item.")
 
     def step(self, call: Call) -> Step:
-        return collections.ack_step(call, self.scope, self.collection, [self.receipt])
+        return collections.Ack(call, self.scope, self.collection, self.receipt)
 
 
 @strawberry.input(description="One step of a transaction. Give exactly one member.")

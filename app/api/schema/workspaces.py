@@ -5,12 +5,14 @@ from typing import Annotated
 import strawberry
 
 from app.api.schema.fields import After, First, Info, Operations, arg, doc, page_of, resolved
+from app.api.schema.scalars import Long
 from app.domain import workspaces as workspace_values
 from app.domain.paging import Page
 from app.services import workspaces
 
 operations = Operations()
 
+_BYTE_LIMIT = "The most that `usedBytes` may reach. A write that would pass it is QUOTA_EXCEEDED. Null for no limit."
 WorkspaceName = Annotated[str, arg("The workspace's name.")]
 StoreLimit = Annotated[int | None, arg("The most stores that it may have. Null for no limit.")]
 
@@ -25,6 +27,8 @@ class Workspace:
     name: str = doc("Unique on this server.")
     store_limit: int | None = doc("The most stores that it may have. Null for no limit.")
     store_count = resolved(int, _store_count)
+    used_bytes: Long = doc("The bytes of its keys, items and entries: their values, and the names of the keys.")
+    byte_limit: Long | None = doc(_BYTE_LIMIT)
 
 
 @operations.query(page_of(Workspace), name="workspaces")
@@ -47,6 +51,14 @@ async def set_store_limit(
 ) -> workspace_values.Workspace:
     """Change how many stores a workspace may have. Those it has stay. For the operator."""
     return await workspaces.set_store_limit(info.context, workspace, store_limit)
+
+
+@operations.mutation(Workspace)
+async def set_byte_limit(
+    info: Info, workspace: WorkspaceName, byte_limit: Annotated[Long | None, arg(_BYTE_LIMIT)] = None
+) -> workspace_values.Workspace:
+    """Change how many bytes a workspace may hold. What it holds stays, and can still be removed. For the operator."""
+    return await workspaces.set_byte_limit(info.context, workspace, byte_limit)
 
 
 @operations.mutation(bool)

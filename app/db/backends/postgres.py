@@ -1,23 +1,21 @@
-"""PostgreSQL: any number of nodes, kept apart by advisory locks and in touch by LISTEN and NOTIFY."""
+"""PostgreSQL: any number of nodes, kept apart by their workspaces' row locks and in touch by LISTEN and NOTIFY."""
 
 import asyncio
-import zlib
 from collections.abc import AsyncIterator, Awaitable, Collection, Sequence
 from contextlib import asynccontextmanager, closing, nullcontext, suppress
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
 import asyncpg
-import msgspec
 from sqlalchemy.dialects.postgresql.asyncpg import dialect
 from sqlalchemy.ext.asyncio import create_async_engine
 
-from app.db.backends.postgres_listener import CHANNEL, CONNECT_SECONDS, MIGRATION_LOCK, NAME_LOCKS, NOW, Link
+from app.db.backends.postgres_listener import CHANNEL, CONNECT_SECONDS, MIGRATION_LOCK, NOW, Link
 from app.db.database import READ_CONNECTIONS, Columns, Database, DatabaseAway, Snapshot, Transaction
 from app.db.migrations import migrate
 from app.db.notifier import Change
 from app.db.statements import Statement
-from app.db.tables import Id, Row, Table
+from app.db.tables import WORKSPACES, Id, Row, Table
 from app.domain.clock import Clock
 from app.domain.errors import SetupError
 
@@ -27,9 +25,7 @@ if TYPE_CHECKING:
 _DIALECT = dialect()  # type: ignore[no-untyped-call]
 _OLDEST_VERSION = 14  # for idle_session_timeout
 _TIMEOUT_SECONDS = 30
-_NAME_BUCKETS = 1024
 _STATEMENT_CHARACTERS = 8_000_000
-_NUMBERS_DRAWN = 256  # the sequence's increment
 
 # A statement must see what was committed while an earlier one waited for a lock.
 _ISOLATION = {"default_transaction_isolation": "read committed"}
@@ -62,10 +58,10 @@ _AWAY = (
     asyncpg.ObjectNotInPrerequisiteStateError,
 )
 
-# The time and the numbers are read after the last lock is held. Rows are loaded by a later statement,
-# since this one sees the database as it was before the wait.
-_LOCK = f"""SELECT {NOW}, nextval('numbers')
-FROM (SELECT count(pg_advisory_xact_lock({NAME_LOCKS}, bucket)) FROM unnest($1::int[]) AS bucket) AS held"""
+# In order of id, so that two nodes cannot deadlock. The time is read for each row once it is locked. Other rows are
+# loaded by a later statement, since this one sees the database as it was before the wait.
+_LOCK = f"""SELECT held.*, {NOW} FROM (
+SELECT {", ".join(WORKSPACES.c.keys())} FROM workspaces WHERE id = ANY($1::bigint[]) ORDER BY id FOR UPDATE) AS held"""
 
 
 def _unnest(table: Table[Any], names: Sequence[str]) -> str:
@@ -130,18 +126,11 @@ class _Transaction(_Session, Transaction):
     def __init__(self, driver: "Driver", link: Link) -> None:
         super().__init__(driver)
         self._link = link
-        self._drawn: int | None = None
 
-    async def lock(self, names: Collection[Id], clock: Clock) -> None:
-        # Sorted, so that two nodes cannot deadlock.
-        buckets = sorted({zlib.crc32(msgspec.json.encode(name)) % _NAME_BUCKETS for name in names})
-        [(now, self._drawn)] = await self.run(_LOCK, buckets)
-        self.now = clock.follow(now)
-
-    async def draw_numbers(self) -> range:
-        first = self._drawn or (await self.run("SELECT nextval('numbers')"))[0][0]
-        self._drawn = None
-        return range(first, first + _NUMBERS_DRAWN)
+    async def lock(self, workspaces: Collection[int], clock: Clock) -> None:
+        held = await self.run(_LOCK, list(workspaces))
+        self.workspaces = [columns[:-1] for columns in held]
+        self.now = clock.follow(held[-1][-1]) if held else clock.now()
 
     async def store(self, table: Table[Any], rows: Sequence[Columns]) -> None:
         # In parts, so that a large import does not outlast the timeout of one statement.
@@ -165,9 +154,6 @@ class _Transaction(_Session, Transaction):
             # Whatever the cause, it may have happened: the writer must not apply these commands again.
             self._link.doubt(changes)
             raise DatabaseAway(type(error).__name__) from None
-
-    async def continue_numbers_after(self, highest: int) -> None:
-        await self.run("SELECT setval('numbers', $1)", highest)
 
 
 async def _keep_session(connection: object) -> None:
@@ -260,10 +246,10 @@ class PostgresDatabase(Database):
             yield _Session(driver)
 
     @asynccontextmanager
-    async def transaction(self, locks: Collection[Id]) -> AsyncIterator[_Transaction]:
+    async def transaction(self, workspaces: Collection[int]) -> AsyncIterator[_Transaction]:
         async with _connected(self._writers, "BEGIN") as driver:
             transaction = _Transaction(driver, self._link)
-            await transaction.lock(locks, self.clock)
+            await transaction.lock(workspaces, self.clock)
             yield transaction
 
 

@@ -24,7 +24,7 @@ from app.db.migrations import migrate
 from app.db.notifier import Change
 from app.db.pace import Pace
 from app.db.statements import Statement
-from app.db.tables import Id, Row, Table
+from app.db.tables import WORKSPACES, Id, Row, Table
 from app.domain.clock import Clock
 from app.domain.errors import SetupError
 
@@ -33,8 +33,6 @@ T = TypeVar("T")
 FILE_NAME = "stepstore.db"
 _DIALECT = dialect()
 _ROWS_AT_A_TIME = 16
-_NUMBERS_DRAWN = 256
-_NUMBERS_RESERVED = 1000 * _NUMBERS_DRAWN
 
 _LARGER_CACHE = "cache_size=-8192"  # KiB, for the two connections that do most of the work
 _READ_PRAGMAS = ("query_only=ON",)
@@ -133,19 +131,6 @@ class _Connection(Snapshot):
 
 
 class _WriteConnection(_Connection, Transaction):
-    def __init__(self, path: Path) -> None:
-        super().__init__(path, _WRITE_PRAGMAS)
-        # Numbers are reserved on disk in large blocks, so that an ordinary commit does not write the counter.
-        self._next_number = self._reserved = self._reserving = highest_number(self.direct)
-
-    async def draw_numbers(self) -> range:
-        numbers = range(self._next_number + 1, self._next_number + 1 + _NUMBERS_DRAWN)
-        self._next_number = numbers[-1]
-        if self._next_number > self._reserving:
-            self._reserving = self._next_number + _NUMBERS_RESERVED
-            self.run("UPDATE counter SET reserved = ?", (self._reserving,))
-        return numbers
-
     async def store(self, table: Table[Any], rows: Sequence[Columns]) -> None:
         await self._run_many(_upsert(table), rows)
 
@@ -164,11 +149,6 @@ class _WriteConnection(_Connection, Transaction):
 
     async def commit(self, changes: Sequence[Change]) -> None:
         await self.on_thread(self.threaded.commit())
-        self._reserved = self._reserving
-
-    def end(self) -> None:
-        self._reserving = self._reserved
-        super().end()
 
 
 class SqliteDatabase(Database):
@@ -188,7 +168,7 @@ class SqliteDatabase(Database):
                 self.path.touch(mode=0o600)
             engine = create_async_engine(URL.create("sqlite+aiosqlite", database=str(self.path)))
             await migrate(engine, "BEGIN IMMEDIATE")
-            self._writing = _WriteConnection(self.path)
+            self._writing = _WriteConnection(self.path, _WRITE_PRAGMAS)
             await stack.enter_async_context(self._writing.threaded)
             self._reading = _Connection(self.path, (*_READ_PRAGMAS, _LARGER_CACHE))
             stack.enter_context(closing(self._reading.direct))
@@ -223,24 +203,18 @@ class SqliteDatabase(Database):
             connection.end()
 
     @asynccontextmanager
-    async def transaction(self, locks: Collection[Id]) -> AsyncIterator[Transaction]:
+    async def transaction(self, workspaces: Collection[int]) -> AsyncIterator[Transaction]:
         connection = self._writing
         self._is_writing = True
         try:
             self._reading.end()
             connection.run("BEGIN IMMEDIATE")
+            connection.workspaces = await connection.load(WORKSPACES, [(id,) for id in workspaces])
             connection.now = self.clock.now()
             yield connection
         finally:
             self._is_writing = False
             connection.end()
-
-    def highest_number(self) -> int:
-        return highest_number(self._reading.direct)
-
-
-def highest_number(connection: sqlite3.Connection) -> int:
-    return int(connection.execute("SELECT reserved FROM counter").fetchall()[0][0])
 
 
 @contextmanager

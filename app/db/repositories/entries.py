@@ -13,7 +13,7 @@ from app.db.statements import LIMIT, Statement
 from app.db.tables import ENTRIES, SERIES, STORE_WRITERS, STORES, Id, Table
 from app.domain.budget import Budget
 from app.domain.clock import NEVER
-from app.domain.entries import Draft, Entry, Origin, Source, identity_of
+from app.domain.entries import Draft, Entry, Origin, Source, identity_of, stored
 from app.domain.names import AFTER_ALL
 from app.domain.stores import Store, Tally
 
@@ -146,26 +146,25 @@ class Ledger:
         moment = max(self._batch.now, store.last_write + 1)
         identity = str(moment) if draft.entry_id is None else identity_of(draft.key, draft.entry_id)
         origin = source.origin
-        entry = Entry(
-            store.workspace, store.generation, replacing.identity if replacing else identity,
-            draft.key, draft.entry_id, replacing.created_at if replacing else moment, moment,
-            int(source.manual), origin.project, origin.workflow, origin.run, origin.url, source.document,
-            draft.size, draft.value,
-        )  # fmt: skip
+        place = (replacing.identity, replacing.created_at) if replacing else (identity, moment)
+        entry = stored(store, draft, source, *place, moment)
         self._batch.put(ENTRIES, (store.workspace, store.generation, entry.identity), entry)
         if replacing is None:
             await self._tally(SERIES, draft.key, 1)
         else:
             await self._tally(STORE_WRITERS, replacing.source.origin.writer, -1)
         await self._tally(STORE_WRITERS, origin.writer, 1)
-        self._update(replace(store, entry_count=store.entry_count + (replacing is None), last_write=moment))
+        count = store.entry_count + (replacing is None)
+        used_bytes = store.used_bytes + draft.size - (replacing.size if replacing else 0)
+        self._update(replace(store, entry_count=count, used_bytes=used_bytes, last_write=moment))
         return entry
 
     async def remove(self, entry: Entry) -> None:
         self._batch.put(ENTRIES, (entry.workspace, entry.generation, entry.identity), None)
         await self._tally(SERIES, entry.key, -1)
         await self._tally(STORE_WRITERS, entry.source.origin.writer, -1)
-        self._update(replace(self.store, entry_count=self.store.entry_count - 1))
+        store = self.store
+        self._update(replace(store, entry_count=store.entry_count - 1, used_bytes=store.used_bytes - entry.size))
 
     async def least_recent(self, selection: Selection, most: int) -> list[Entry]:
         """Up to `most` entries to remove, taking the selection's `start` and `end` as times of the last write."""

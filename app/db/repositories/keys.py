@@ -35,7 +35,7 @@ async def get_many(database: Database, scope: Scope, names: Sequence[str], budge
         now = database.clock.now()
         for name in names:
             key = live(await reading.whole(snapshot, KEYS, found[name]), now) if name in found else None
-            budget.demand(key.size if key else 0)
+            budget.demand(key.weight if key else 0)
             keys.append(key)
     return keys
 
@@ -68,7 +68,7 @@ def _bounds(scope: Scope, prefix: str, start: str, now: int) -> dict[str, object
 
 async def apply(batch: Batch, scope: Scope, id: Id, rule: Rule) -> Answer:
     current = live(await (batch.get if rule.reads_value else batch.peek)(KEYS, id), batch.now)
-    key, answer = rule.apply(current, Write(scope, id[2], batch.now, await batch.next_number()))
+    key, answer = rule.apply(current, Write(scope, id[2], batch.now, batch.next_number(scope.workspace)))
     if key is not current:
         batch.put(KEYS, id, key)
     return answer
