@@ -1,58 +1,92 @@
 """A store's value schema: what it must be like, and whether a value keeps to it."""
 
-from functools import lru_cache
+import math
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cached_property, lru_cache
 from typing import Any
 
-from jsonschema import ValidationError
+from jsonschema_rs import ValidationError, ValidationErrorKind, Validator
 
 from app.domain import limits, values
 from app.domain.entries import ADDED_MEMBERS
 from app.domain.errors import Code, Refusal
-from app.domain.json_schema.deadline import OutOfTime, within
-from app.domain.json_schema.drafts import LATEST, UnknownDraft
-from app.domain.json_schema.soundness import Malformed, Survey, Unsound
-from app.domain.json_schema.subschema import Subschema
+from app.domain.jobs import Job
+from app.domain.json_schema import validator
+from app.domain.json_schema.drafts import BadSchema
+from app.domain.json_schema.graph import Graph, pointer
 
-# The rest of the limit is for the step that is under way when time runs out.
-_WORKING_SECONDS = 0.9 * limits.SCHEMA_CHECK_SECONDS
+# Work up to these sizes takes a few milliseconds at worst. More than that is a job with a deadline.
+_QUICK_STEPS = 65_536
+_QUICK_STEPS_TO_EXPLAIN = 1_024  # an error costs far more than a verdict
+_QUICK_COST_TO_BUILD = 512
+_QUICK_CHARACTERS_TO_READ = 16 * limits.KIB
+_QUICK_CHARACTERS_TO_CHECK = 4 * limits.KIB
 _QUOTED_CHARACTERS = 240
 
 
 class ValueSchema:
-    """A schema that `check_rules` has passed."""
+    """A schema that a store may have."""
 
-    def __init__(self, schema_text: str) -> None:
-        self._root = Subschema.root(values.decode(schema_text))
+    def __init__(self, text: str) -> None:
+        self._text = text
+        cost = self._graph.cost() if len(text) <= _QUICK_CHARACTERS_TO_READ else math.inf
+        self._cost = cost if cost <= _QUICK_COST_TO_BUILD else math.inf
+
+    @cached_property
+    def _graph(self) -> Graph:
+        with _refusing():
+            return Graph(self._text)
+
+    @cached_property
+    def _validator(self) -> Validator:
+        with _refusing():
+            return validator.build(self._graph)
 
     def check(self, value: dict[str, Any], size: int) -> None:
-        """Refuse a value that breaks the schema, or that takes too long to check."""
-        try:
-            self.check_within(_WORKING_SECONDS, value)
-        except OutOfTime:
-            raise Refusal(
-                Code.LIMIT_EXCEEDED,
-                f"Checking this value of {size:,} bytes against the store's schema would take over "
-                f"{limits.SCHEMA_CHECK_SECONDS:g} s. Simplify the schema (first of all, patterns that repeat "
-                "a repeat), or store less in one entry.",
-            ) from None
+        """Refuse a value, of `size` bytes as JSON, that breaks the schema or takes too long to check. It may block."""
+        if job := self.start_check(value, size):
+            job.run()
 
-    def check_within(self, seconds: float, value: dict[str, Any]) -> None:
-        """Like `check`, but raises `OutOfTime` after `seconds`."""
+    def start_check(self, value: dict[str, Any], size: int) -> Job | None:
+        """Do the check if it is sure to be quick. Otherwise return the job that does it."""
+        steps = size * self._cost
+        if steps <= _QUICK_STEPS and self._validator.is_valid(value):
+            return None
+        if steps <= _QUICK_STEPS_TO_EXPLAIN:
+            self._validate(value)
+        too_slow = Refusal(
+            Code.LIMIT_EXCEEDED,
+            f"Checking this value of {size:,} bytes against the store's schema would take over "
+            f"{limits.SCHEMA_CHECK_SECONDS:g} s. Simplify the schema (first of all, patterns that look around or "
+            "refer back, and long chains of references), or store less in one entry.",
+        )
+        return Job(_validate_json, (self._text, values.encode(value)), limits.SCHEMA_CHECK_SECONDS, too_slow)
+
+    def _validate(self, value: dict[str, Any]) -> None:
         try:
-            errors = within(seconds, self._root.first_error, value)
-        except RecursionError:
-            raise Refusal(
-                Code.LIMIT_EXCEEDED,
-                "Checking this value follows too many references in a row. Flatten the store's schema.",
-            ) from None
-        for error in errors:
-            path, rule = _path(error), error.validator
-            raise Refusal(
-                Code.SCHEMA_VIOLATION,
-                f"The value breaks the rule '{rule}' at '{path}': {_shorten(error.message)}.",
-                path=path,
-                rule=rule,
-            )
+            self._validator.validate(value)
+        except ValidationError as error:
+            raise self._violation(error) from None
+
+    def _violation(self, error: ValidationError) -> Refusal:
+        steps, rule = error.instance_path, error.schema_path[-1]
+        if isinstance(error.kind, ValidationErrorKind.PropertyNames):
+            error = error.kind.error
+        kind, message = error.kind, error.message
+        if isinstance(kind, ValidationErrorKind.Not) and type(kind.schema) is dict and "title" in kind.schema:
+            rule, message = str(kind.schema["title"]), "nothing is allowed there"
+        elif isinstance(kind, ValidationErrorKind.UnevaluatedProperties):
+            steps = [*steps, kind.unexpected[0]]
+        elif isinstance(kind, ValidationErrorKind.Pattern):
+            message = f"{error.instance!r} does not match {self._graph.patterns[kind.pattern]!r}"
+        path = _shorten(pointer(steps))
+        message = f"The value breaks the rule '{rule}' at '{path}': {_shorten(message)}."
+        return Refusal(Code.SCHEMA_VIOLATION, message, path=path, rule=rule)
+
+
+def _validate_json(schema_text: str, data: bytes) -> None:
+    compile_schema(schema_text)._validate(values.decode(data))
 
 
 @lru_cache(maxsize=512)
@@ -72,44 +106,48 @@ def schema_to_text(schema: Any) -> str:
     return data.decode()
 
 
-def check_rules(schema_text: str) -> None:
-    """Refuse a schema that a store cannot have."""
-    try:
-        check_rules_within(_WORKING_SECONDS, schema_text)
-    except OutOfTime:
-        raise _invalid(f"would take over {limits.SCHEMA_CHECK_SECONDS:g} s to check. Simplify it") from None
+def start_rules_check(schema_text: str) -> Job | None:
+    """Refuse a schema that a store cannot have. If that could take long to tell, return the job that does it."""
+    if len(schema_text) <= _QUICK_CHARACTERS_TO_CHECK and _check_rules(schema_text, _QUICK_COST_TO_BUILD):
+        return None
+    seconds = 5 * limits.SCHEMA_CHECK_SECONDS
+    too_slow = _invalid(f"would take over {seconds:g} s to check. Simplify it")
+    return Job(_check_rules, (schema_text, math.inf), seconds, too_slow)
 
 
-def check_rules_within(seconds: float, schema_text: str) -> None:
-    """Like `check_rules`, but raises `OutOfTime` after `seconds`."""
+def _check_rules(schema_text: str, most_cost: float) -> bool:
+    """False if the schema costs too much to finish the check."""
+    with _refusing():
+        graph = Graph(schema_text, is_new=True)
+        _check_top(graph)
+        if graph.cost() > most_cost:
+            return False
+        validator.check_patterns(graph)  # those in unused definitions too
+        validator.build(graph)
+    return True
+
+
+@contextmanager
+def _refusing() -> Iterator[None]:
     try:
-        within(seconds, _check_rules, values.decode(schema_text))
-    except UnknownDraft as unknown:
-        raise _invalid(
-            f"names the $schema {_shorten(repr(unknown.args[0]))}, which is none of the drafts 4, 6, 7, "
-            f"2019-09 and 2020-12. Leave it out, or use {LATEST.address}"
-        ) from None
-    except Malformed as malformed:
-        error = malformed.error
-        raise _invalid(f"is not valid JSON Schema at '{_path(error)}': {_shorten(error.message)}") from None
-    except Unsound as unsound:
-        kind, text, reason = unsound.args
-        raise _invalid(f"has the {kind} {_shorten(repr(text))}, which {reason}") from None
+        yield
+    except BadSchema as fault:
+        raise _invalid(_shorten(str(fault), 2 * _QUOTED_CHARACTERS)) from None
     except RecursionError:
         raise _too_deep() from None
 
 
-def _check_rules(schema: dict[str, Any]) -> None:
-    survey = Survey()
-    root = survey.check(schema)
-    if schema.get("type") not in ("object", ["object"]):
-        raise _invalid('must have "type": "object" at its top, since every entry is an object')
-    if not schema.get("properties"):
-        raise _invalid('must declare at least one property under "properties"')
-    for each in survey.applied_with(root):
+def _check_top(graph: Graph) -> None:
+    if graph.root.original.get("type") not in ("object", ["object"]):
+        raise BadSchema('must have "type": "object" at its top, since every entry is an object')
+    if not graph.root.original.get("properties"):
+        raise BadSchema('must declare at least one property under "properties"')
+    layer = {graph.root}
+    while layer:
         for name in ADDED_MEMBERS:
-            if name in each.rules.get("properties", ()) or name in each.rules.get("required", ()):
-                raise _invalid(f"declares '{name}', which is added to every entry as it is read. Rename it")
+            if any(name in each.rules.get(keyword, ()) for each in layer for keyword in ("properties", "required")):
+                raise BadSchema(f"declares '{name}', which is added to every entry as it is read. Rename it")
+        layer = {other for each in layer for other in each.same_value}
 
 
 def _invalid(fault: str) -> Refusal:
@@ -120,10 +158,5 @@ def _too_deep() -> Refusal:
     return _invalid("nests too deeply. Flatten it")
 
 
-def _path(error: ValidationError) -> str:
-    return _shorten("/" + "/".join(str(step).replace("~", "~0").replace("/", "~1") for step in error.path))
-
-
-def _shorten(text: str) -> str:
-    half = _QUOTED_CHARACTERS // 2
-    return text if len(text) <= _QUOTED_CHARACTERS else f"{text[:half]} … {text[-half:]}"
+def _shorten(text: str, most: int = _QUOTED_CHARACTERS) -> str:
+    return text if len(text) <= most else f"{text[: most // 2]} … {text[-most // 2 :]}"

@@ -1,16 +1,12 @@
 """Worker processes, for work that would hold up the event loop."""
 
-import os
-import threading
-import time
 from collections.abc import Callable
-from functools import cache
-from typing import TypeVar, TypeVarTuple
+from typing import Any, TypeVar, TypeVarTuple, cast
 
-from anyio import BrokenWorkerProcess, CapacityLimiter, to_process
+from anyio import CapacityLimiter, to_thread
 from anyio.lowlevel import RunVar
 
-from app.domain.errors import Code, Refusal
+from app.domain import jobs
 
 Arguments = TypeVarTuple("Arguments")
 Result = TypeVar("Result")
@@ -31,27 +27,10 @@ class Slots:
 
 async def run(work: Callable[[*Arguments], Result], *arguments: *Arguments) -> Result:
     """Call `work` in a worker process, which is killed if the call is cancelled. Take a slot first."""
-    try:
-        # The default limiter would make one kind of job wait behind another.
-        return await to_process.run_sync(
-            _in_worker, os.getpid(), work, arguments, cancellable=True, limiter=CapacityLimiter(1)
-        )
-    except BrokenWorkerProcess:
-        raise Refusal(Code.UNAVAILABLE, "A worker process stopped. Nothing changed; try again.") from None
+    return cast(Result, await run_job(jobs.Job(work, arguments)))
 
 
-def _in_worker(server_pid: int, work: Callable[[*Arguments], Result], arguments: tuple[*Arguments]) -> Result:
-    _exit_with(server_pid)
-    return work(*arguments)
-
-
-@cache
-def _exit_with(server_pid: int) -> None:
-    """A busy worker would otherwise outlive a server that was killed."""
-
-    def watch() -> None:
-        while os.getppid() == server_pid:
-            time.sleep(0.5)
-        os._exit(1)
-
-    threading.Thread(target=watch, daemon=True).start()
+async def run_job(job: jobs.Job) -> Any:
+    with jobs.worker() as process:
+        # The default limiter would make other users of threads wait behind long jobs.
+        return await to_thread.run_sync(job.run_in, process, abandon_on_cancel=True, limiter=CapacityLimiter(1))

@@ -1,67 +1,73 @@
-"""Schema checks that never hold up the event loop: a moment on it, and past that in a worker process."""
+"""Schema checks that never hold up the event loop. Only those that are sure to be quick run on it."""
 
 import asyncio
-import signal
-from collections.abc import Callable
+from collections.abc import Sequence
 from typing import Any
 from weakref import WeakValueDictionary
 
-from app.domain import limits, values
-from app.domain.json_schema.deadline import OutOfTime
-from app.domain.value_schemas import check_rules, check_rules_within, compile_schema, schema_to_text
+from anyio import to_thread
+
+from app.db.pace import Pace
+from app.domain import limits
+from app.domain.errors import Refusal
+from app.domain.jobs import Job, run_all
+from app.domain.value_schemas import compile_schema, schema_to_text, start_rules_check
 from app.runtime import workers
 
-_INLINE_SECONDS = 0.002
-# A first use, or a pause of the whole process, can spoil a try. Another is far cheaper than a worker.
-_INLINE_TRIES = 3
-# Some steps cannot be interrupted, and take time in proportion to these sizes.
-_INLINE_VALUE_BYTES = 8 * limits.KIB
-_INLINE_SCHEMA_CHARACTERS = 16 * limits.KIB
+_VALUES_PER_JOB = 200
 
 _slots = workers.Slots(2)
-_turns: WeakValueDictionary[tuple[asyncio.AbstractEventLoop, str], asyncio.Lock] = WeakValueDictionary()
+_queues: WeakValueDictionary[tuple[asyncio.AbstractEventLoop, str], asyncio.Lock] = WeakValueDictionary()
 
 
 async def check_schema(schema: Any) -> str:
     """The compact JSON of a schema that a store may have. Any other is `INVALID_SCHEMA`."""
     text = schema_to_text(schema)
-    if len(text) > _INLINE_SCHEMA_CHARACTERS or not await _done_inline(check_rules_within, text):
-        await _in_worker("", check_rules, text)
+    if job := await to_thread.run_sync(start_rules_check, text):
+        await _run("", job)
     return text
 
 
 async def check_value(schema_text: str, value: dict[str, Any], size: int) -> None:
     """Refuse a value, of `size` bytes as JSON, that breaks a schema which `check_schema` returned."""
-    small = size <= _INLINE_VALUE_BYTES and len(schema_text) <= _INLINE_SCHEMA_CHARACTERS
-    if not small or not await _done_inline(compile_schema(schema_text).check_within, value):
-        await _in_worker(schema_text, _check_json, schema_text, values.encode(value))
+    if job := compile_schema(schema_text).start_check(value, size):
+        await _run(schema_text, job)
 
 
-async def _done_inline(check: Callable[[float, Any], None], subject: Any) -> bool:
-    for _ in range(_INLINE_TRIES):
-        try:
-            check(_INLINE_SECONDS, subject)
-        except OutOfTime:
-            await asyncio.sleep(0)
-        else:
-            return True
-    return False
+async def check_values(schema_text: str, sized_values: Sequence[tuple[dict[str, Any], int]]) -> None:
+    """Like `check_value` for each value and its size. The first refusal has its value's place in `details["index"]`."""
+    pace = Pace()
+    for start in range(0, len(sized_values), _VALUES_PER_JOB):
+        group = sized_values[start : start + _VALUES_PER_JOB]
+        if await _all_pass(schema_text, group, pace):
+            continue
+        for index, (value, size) in enumerate(group, start):
+            try:
+                await check_value(schema_text, value, size)
+            except Refusal as refusal:
+                refusal.details["index"] = index
+                raise
+            if pace.is_due():
+                await pace.rest()
 
 
-async def _in_worker(queue: str, check: Callable[..., None], *arguments: object) -> None:
-    """Checks in one `queue` take turns, so that a slow schema never occupies every worker."""
-    async with _turns.setdefault((asyncio.get_running_loop(), queue), asyncio.Lock()), _slots():
-        await workers.run(_run_or_die, check, *arguments)
-
-
-def _run_or_die(check: Callable[..., None], *arguments: object) -> None:
-    # Checks watch their own deadline. Should a library overrun it, the unhandled alarm ends the worker.
-    signal.setitimer(signal.ITIMER_REAL, 5 * limits.SCHEMA_CHECK_SECONDS)
+async def _all_pass(schema_text: str, group: Sequence[tuple[dict[str, Any], int]], pace: Pace) -> bool:
+    """False if a value fails, or if together they take as long as one may. One job costs far less than many."""
+    schema, jobs = compile_schema(schema_text), []
     try:
-        check(*arguments)
-    finally:
-        signal.setitimer(signal.ITIMER_REAL, 0)
+        for value, size in group:
+            if job := schema.start_check(value, size):
+                jobs.append(job)
+            if pace.is_due():
+                await pace.rest()
+        if jobs:
+            await _run(schema_text, Job(run_all, (jobs,), limits.SCHEMA_CHECK_SECONDS))
+    except Refusal:
+        return False
+    return True
 
 
-def _check_json(schema_text: str, data: bytes) -> None:
-    compile_schema(schema_text).check(values.decode(data), len(data))
+async def _run(queue: str, job: Job) -> None:
+    """Jobs in one `queue` run one at a time, so that a slow schema never takes every slot."""
+    async with _queues.setdefault((asyncio.get_running_loop(), queue), asyncio.Lock()), _slots():
+        await workers.run_job(job)

@@ -5,6 +5,7 @@ import os
 import socket
 import subprocess
 import sys
+import time
 
 import pytest
 
@@ -31,6 +32,17 @@ def test_a_worker_that_dies_is_replaced():
             await workers.run(os._exit, 1)
         assert caught.value.code is Code.UNAVAILABLE
         assert await workers.run(os.getppid) == os.getpid()
+
+    asyncio.run(scenario())
+
+
+def test_cancelling_a_job_ends_its_worker():
+    async def scenario():
+        pid = await workers.run(os.getpid)  # the worker that was used last gets the next job
+        with pytest.raises(TimeoutError):
+            await asyncio.wait_for(workers.run(time.sleep, 60), 0.05)
+        with pytest.raises(ProcessLookupError):
+            os.kill(pid, 0)
 
     asyncio.run(scenario())
 

@@ -11,8 +11,7 @@ from hypothesis import strategies as st
 
 from app.domain import limits, values
 from app.domain.errors import Code, Refusal
-from app.domain.json_schema.deadline import OutOfTime
-from app.domain.value_schemas import check_rules, compile_schema, schema_to_text
+from app.domain.value_schemas import compile_schema, schema_to_text, start_rules_check
 from app.services import value_schemas
 
 DRAFT_4 = "http://json-schema.org/draft-04/schema#"
@@ -21,7 +20,7 @@ DRAFT_7 = "http://json-schema.org/draft-07/schema#"
 DRAFT_2019 = "https://json-schema.org/draft/2019-09/schema"
 DRAFT_2020 = "https://json-schema.org/draft/2020-12/schema"
 DRAFTS = [DRAFT_4, DRAFT_6, DRAFT_7, DRAFT_2019, DRAFT_2020]
-SLOW_PATTERN, SLOW_TEXT = "^(a|a)*$", "a" * 60 + "!"
+SLOW_PATTERN, SLOW_TEXT = r"^(a|a)*\1$", "a" * 60 + "!"
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=200)
 
@@ -33,7 +32,8 @@ def holding(rule, **beside):
 
 def accepted(schema):
     text = schema_to_text(schema)
-    check_rules(text)
+    if job := start_rules_check(text):
+        job.run()
     return compile_schema(text)
 
 
@@ -84,10 +84,8 @@ def nested(levels, wrap, core):
         (holding({"$schema": "https://schemas.invalid/mine"}), "schemas.invalid/mine"),
         (holding({"$schema": DRAFT_4, "exclusiveMinimum": 3}), "not valid JSON Schema"),
         (holding({"id": "http://["}, id="https://schemas.invalid/", **{"$schema": DRAFT_4}), "http://["),
-        (holding({"pattern": "(a"}), "missing )"),
-        (holding({"pattern": "(?R)"}), "position 0"),
-        (holding({"pattern": "(a{1000}){1000}"}), "10,000 parts"),
-        (holding({"pattern": "(){999999999}"}), "10,000 parts"),
+        (holding({"pattern": "(a"}), "'(a'"),
+        (holding({}, **{"$defs": {"unused": {"pattern": "a**("}}}), "a**("),
         (holding({"patternProperties": {"[": {}}}, **{"$schema": DRAFT_4}), "'['"),
         (holding({"$ref": "#/$defs/gone"}), "#/$defs/gone"),
         (holding({"$ref": "#gone"}), "#gone"),
@@ -134,6 +132,11 @@ def test_a_schema_may_describe_the_deepest_value():
         (holding({}, additionalProperties=False), {"a/b~": 1}, "/a~1b~0", "additionalProperties"),
         (holding({"$ref": "#"}), {"v": {"v": 1}}, "/v/v", "type"),
         (holding({"contains": {}, "maxContains": 1}), {"v": [1, 2]}, "/v", "maxContains"),
+        (holding(False), {"v": 1}, "/v", "properties"),
+        (holding({"propertyNames": False}), {"v": {"a": 1}}, "/v", "propertyNames"),
+        (holding({"propertyNames": {"pattern": "^.$"}}), {"v": {"ab": 1}}, "/v", "pattern"),
+        (holding({}, unevaluatedProperties=False), {"a": 1}, "/a", "unevaluatedProperties"),
+        (holding({"$ref": "#/$defs/P[é] 1"}, **{"$defs": {"P[é] 1": {"const": 1}}}), {"v": 2}, "/v", "const"),
     ],
 )
 def test_a_violation_names_the_path_and_the_rule(schema, value, path, rule):
@@ -155,6 +158,10 @@ def test_a_violation_does_not_echo_a_long_value(value):
         ({"multipleOf": 0.1}, 0.3, 0.1 + 0.2),
         ({"multipleOf": 1.5}, 3 * 10**400, 10**400),
         ({"multipleOf": 3}, 3e300, 1e300),
+        ({"multipleOf": 10}, 1e23, 10**23 + 1),
+        ({"maximum": 2**64}, 2**64, 2**64 + 1),
+        ({"contentMediaType": "application/json", "type": "string"}, "{", 1),
+        ({"patternProperties": {r"\d": {"type": "string"}, "[0-9]": {}}}, {"1": "a"}, {"1": 1}),
         ({"type": "integer"}, 3.0, True),
         ({"enum": [1, "a", {"x": [1], "y": 2}]}, {"y": 2, "x": [1.0]}, True),
         ({"enum": [1]}, 1.0, "1"),
@@ -163,10 +170,10 @@ def test_a_violation_does_not_echo_a_long_value(value):
         ({"format": "date"}, "2024-02-29", "2023-02-29"),
         ({"format": "date-time"}, "2024-01-02T03:04:05Z", "2024-01-02T03:04:05"),
         ({"format": "time"}, "03:04:05+01:00", "03:04:05Z\n"),
-        ({"format": "duration"}, "P1DT2H", "P1DT"),
+        ({"format": "duration"}, "P1Y2DT1.5S", "P1DT"),
         ({"format": "email"}, "o'neil+tag@example.com", "two words@example.com"),
         ({"format": "idn-email"}, "zoë@example.com", "@"),
-        ({"format": "hostname"}, "a.example", "-a.example"),
+        ({"format": "hostname"}, "r1--a.example.", "-a.example"),
         ({"format": "idn-hostname"}, "bücher.example", "a b.example"),
         ({"format": "ipv4"}, "192.0.2.1", "192.0.2.256"),
         ({"format": "ipv6"}, "2001:db8::1", "2001:db8:::1"),
@@ -178,7 +185,7 @@ def test_a_violation_does_not_echo_a_long_value(value):
         ({"format": "uuid"}, "123e4567-e89b-12d3-a456-426614174000", "123e4567"),
         ({"format": "json-pointer"}, "/a/~0", "a"),
         ({"format": "relative-json-pointer"}, "1/a", "²²"),
-        ({"format": "regex"}, "a+", "a{99999999}"),
+        ({"format": "regex"}, r"[\w-.]+", "(a"),
         ({"format": "unheard-of", "type": "string"}, "anything\n", 1),
         ({"pattern": r"^\d+$"}, "123", "123\n"),
         ({"pattern": r"^[\d]\w$"}, "1a", "٣a"),
@@ -187,6 +194,15 @@ def test_a_violation_does_not_echo_a_long_value(value):
         ({"pattern": r"^(?<half>.+)\k<half>$"}, "abab", "abba"),
         ({"pattern": r"^(?!\s*$)[^]+$"}, "a\nb", " \n"),
         ({"pattern": r"^\u{1F600}\ud83d\ude00[$[]{$"}, "😀😀${", "😀😀a{"),
+        ({"pattern": r"\A(?P<a>a)\k<a>\Z"}, "aa", "aa\n"),
+        ({"pattern": r"^\-\_\ \<\é\>\101\cJ[\b][\1]$"}, "-_ <é>A\n\b\1", "-_ éA\n\b\1"),
+        ({"pattern": r"^[a&&b~~][+--]a{,2}$"}, "&,a{,2}", "&,aa"),
+        ({"pattern": r"^[^\ud800-\udfff][\u0000-\udbff]$"}, "😀a", "a😀"),
+        ({"pattern": r"\bcaf\b"}, "café", "cafe"),
+        ({"pattern": r"^\p{XDigit}\P{InBasicLatin}$"}, "fé", "fe"),
+        ({"pattern": r"^(?=b)?(?:)*a$"}, "a", "b"),
+        ({"pattern": r"^[\p{L} ]{1,5000}$"}, "é " * 2_500, "é" * 5_001),
+        ({"pattern": r"^(a|ab){2,100000}c$"}, "aabc", "abc"),
         ({"pattern": "^" + "ab" * 100 + "+$"}, "ab" * 100 + "b", "ab" * 101),
     ],
 )
@@ -201,6 +217,18 @@ def test_the_named_draft_decides():
     beside_ref = {"$ref": "#/definitions/any", "type": "string"}
     assert allows(beside_ref, 1, definitions={"any": {}}, **{"$schema": "https://json-schema.org/draft-07/schema"})
     assert not allows(beside_ref, 1, definitions={"any": {}})
+
+
+def test_the_address_without_a_draft_means_the_latest():
+    assert not allows({"prefixItems": [False]}, [1], **{"$schema": "http://json-schema.org/schema#"})
+
+
+def test_a_keyword_of_another_draft_means_nothing():
+    assert allows({"dependencies": {"a": ["b"]}}, {"a": 1})
+
+
+def test_a_mismatch_quotes_the_pattern_as_it_was_written():
+    assert "'x' does not match '^a.$'" in refusal_of(holding({"pattern": "^a.$"}), {"v": "x"}).message
 
 
 def test_dependencies_may_mix_schemas_and_lists():
@@ -224,7 +252,7 @@ def test_a_dynamic_reference_follows_the_way_it_was_reached():
     assert not allows(rule, [["a"], ["b"]], **beside)
 
 
-DOUBLING = {str(n): {"allOf": [{"$ref": f"#/$defs/{n + 1}"}] * 2} for n in range(60)} | {"60": {}}
+DOUBLING = {str(n): {"allOf": [{"$ref": f"#/$defs/{n + 1}"}] * 2} for n in range(60)} | {"60": {"minimum": 0}}
 
 
 @pytest.mark.parametrize(
@@ -240,15 +268,39 @@ DOUBLING = {str(n): {"allOf": [{"$ref": f"#/$defs/{n + 1}"}] * 2} for n in range
         ({"unevaluatedItems": False, "$ref": "#/$defs/0"}, [1]),
     ],
 )
-def test_a_check_that_would_never_end_is_stopped(rule, member):
-    with pytest.raises(OutOfTime):
-        accepted(holding(rule, **{"$defs": DOUBLING})).check_within(0.02, {"v": member})
+def test_a_check_that_would_never_end_is_stopped(rule, member, monkeypatch):
+    monkeypatch.setattr(limits, "SCHEMA_CHECK_SECONDS", 0.1)
+    assert refusal_of(holding(rule, **{"$defs": DOUBLING}), {"v": member}).code is Code.LIMIT_EXCEEDED
 
 
 def test_references_that_outrun_the_stack_are_refused():
-    chain = {str(n): {"$ref": f"#/$defs/{n + 1}"} for n in range(100)} | {"100": {"$ref": "#"}}
-    value = nested(30, lambda inner: {"v": inner}, {})
-    assert refusal_of(holding({"$ref": "#/$defs/0"}, **{"$defs": chain}), value).code is Code.LIMIT_EXCEEDED
+    chain = {str(n): {"$ref": f"#/$defs/{n + 1}"} for n in range(2_000)} | {"2000": {"$ref": "#"}}
+    schema = compile_schema(schema_to_text(holding({"$ref": "#/$defs/0"}, **{"$defs": chain})))
+    with pytest.raises(Refusal) as caught:
+        schema.check(nested(31, lambda inner: {"v": inner}, 1), 200)
+    assert caught.value.code is Code.LIMIT_EXCEEDED
+
+
+@pytest.mark.parametrize(
+    ("rule", "member", "is_quick"),
+    [
+        ({"pattern": r"^[A-Z]{3}-\d+$", "maxLength": 20}, "ABC-1", True),
+        ({"items": {"anyOf": [{"multipleOf": 0.01}, {"format": "email"}]}}, [1.5] * 100, True),
+        ({"pattern": "^(a+)+$"}, "a" * 100, True),
+        ({}, "a" * 100_000, False),
+        ({"pattern": r"(a)\1"}, "aa", False),
+        ({"pattern": "(?!b)a"}, "a", False),
+        ({"properties": {str(n): {"pattern": rf"\p{{L}}{{{n}}}"} for n in range(30)}}, 1, False),
+        ({"$ref": "#/$defs/40"}, 1, False),
+        ({"items": {"$ref": "#"}}, [{"v": []}], True),
+        ({"allOf": [{"$ref": "#"}] * 2}, {}, False),
+        (nested(12, lambda inner: {"anyOf": [inner], "unevaluatedProperties": False}, {}), {}, False),
+    ],
+)
+def test_only_a_check_that_is_sure_to_be_quick_runs_in_the_server(rule, member, is_quick):
+    value = {"v": member}
+    job = accepted(holding(rule, **{"$defs": DOUBLING})).start_check(value, len(values.encode(value)))
+    assert (job is None) == is_quick
 
 
 @pytest.mark.parametrize(
@@ -354,6 +406,19 @@ async def checked(schema, value):
     except Refusal as refusal:
         return refusal
     return None
+
+
+@pytest.mark.parametrize("rule", [{"pattern": "^a"}, {"pattern": "^(?=a)"}], ids=["in the server", "in a worker"])
+def test_many_values_are_refused_at_the_first_that_fails(rule):
+    async def scenario():
+        text = await value_schemas.check_schema(holding(rule))
+        good, bad = ({"v": "a"}, 9), ({"v": "b"}, 9)
+        await value_schemas.check_values(text, [good] * 300)
+        with pytest.raises(Refusal) as caught:
+            await value_schemas.check_values(text, [good] * 250 + [bad, good, bad])
+        assert caught.value.details == {"path": "/v", "rule": "pattern", "index": 250}
+
+    asyncio.run(scenario())
 
 
 def test_workers_give_the_same_answers():

@@ -1,4 +1,4 @@
-"""Value schemas, as a client meets them. The rules in detail are in test_value_schema.py."""
+"""Value schemas, as a client meets them. The rules in detail are in test_rules.py."""
 
 import select
 import socket
@@ -88,18 +88,19 @@ def test_what_was_read_can_be_written_back_to_a_closed_schema(api):
 
 
 def test_other_requests_are_served_while_a_slow_pattern_runs_out_of_time(api):
-    new_store(api, "slow", holding({"pattern": "^(a|a)*$"}))
+    new_store(api, "slow", holding({"pattern": r"^(a|a)*\1$"}))
+    new_store(api)
     with ThreadPoolExecutor(1) as thread:
         slow = thread.submit(write, api, "a" * 60 + "!", store="slow")
         served = 0
         while not slow.done():
-            write(api, "a", store="slow")
+            write(api, "a")
             served += 1
     # With the server held up, only one that slipped in before and one that waited could have been served.
     assert served > 5
     with refused("LIMIT_EXCEEDED", "Simplify the schema"):
         slow.result()
-    assert numbers(api, "slow") == ["a"] * served
+    assert numbers(api, "slow") == []
 
 
 def test_unique_items_copes_with_the_largest_entry(api):

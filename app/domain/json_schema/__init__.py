@@ -1,1 +1,1 @@
-"""JSON Schema, checked by jsonschema's keywords, under a deadline."""
+"""Prepares a JSON Schema for jsonschema-rs, which checks the values."""

@@ -5,27 +5,18 @@ from typing import Any
 import jsonschema
 from referencing.jsonschema import specification_with
 
-from app.domain.json_schema.keywords import OVERRIDES, Keyword
 
-
-class UnknownDraft(Exception):
-    pass
+class BadSchema(Exception):
+    """Its message completes a sentence that starts with "valueSchema"."""
 
 
 class Draft:
-    def __init__(self, library: Any) -> None:
-        self.metaschema: dict[str, Any] = library.META_SCHEMA
-        self.address: str = self.metaschema["$schema"]
+    def __init__(self, validator: Any, *modifiers: str) -> None:
+        self.address: str = validator.META_SCHEMA["$schema"]
+        self.metaschema = validator(validator.META_SCHEMA)
         self.specification = specification_with(self.address)
-        self.keywords: dict[str, Keyword] = {
-            name: OVERRIDES.get(name, keyword) for name, keyword in library.VALIDATORS.items()
-        }
+        self.keywords = {*validator.VALIDATORS, *modifiers}
         self.ref_hides_siblings = "dependencies" in self.keywords  # both ended with draft 7
-        self.contains_evaluates = "prefixItems" in self.keywords  # both began with 2020-12
-        self._types = library.TYPE_CHECKER
-
-    def is_integer(self, instance: Any) -> bool:
-        return bool(self._types.is_type(instance, "integer"))
 
 
 def _bare(address: str) -> str:
@@ -33,15 +24,15 @@ def _bare(address: str) -> str:
     return address.removeprefix("https://").removeprefix("http://").removesuffix("#")
 
 
-LATEST = Draft(jsonschema.Draft202012Validator)
-_DRAFTS = {
+LATEST = Draft(jsonschema.Draft202012Validator, "then", "else", "minContains", "maxContains")
+_DRAFTS = {"json-schema.org/schema": LATEST} | {
     _bare(draft.address): draft
     for draft in (
         LATEST,
-        Draft(jsonschema.Draft201909Validator),
-        Draft(jsonschema.Draft7Validator),
+        Draft(jsonschema.Draft201909Validator, "then", "else", "minContains", "maxContains"),
+        Draft(jsonschema.Draft7Validator, "then", "else"),
         Draft(jsonschema.Draft6Validator),
-        Draft(jsonschema.Draft4Validator),
+        Draft(jsonschema.Draft4Validator, "exclusiveMinimum", "exclusiveMaximum"),
     )
 }
 
@@ -51,4 +42,7 @@ def draft_of(schema: Any, default: Draft = LATEST) -> Draft:
         return default
     if draft := _DRAFTS.get(_bare(str(schema["$schema"]))):
         return draft
-    raise UnknownDraft(schema["$schema"])
+    raise BadSchema(
+        f"names the $schema {schema['$schema']!r}, which is none of the drafts 4, 6, 7, 2019-09 and 2020-12. "
+        f"Leave it out, or use {LATEST.address}"
+    )

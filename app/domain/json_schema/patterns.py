@@ -1,124 +1,100 @@
-"""A schema's regular expressions: written as in JavaScript, and run with a timeout."""
+"""A schema's regular expressions. People write them as JavaScript or Python allows, and the engine is stricter."""
 
+import math
 import re
-from functools import lru_cache
-from itertools import count
 
-import regex
-
-from app.domain import limits
-from app.domain.json_schema.deadline import OutOfTime, time_left
-
-# What the engine may spend without looking at its timeout, as measured on its slowest inputs.
-_COMPILE_SECONDS_PER_CHARACTER = 10e-6
-_SCAN_SECONDS_PER_CHARACTER_PAIR = 15e-9
-# Its search tables take cubic time in the length of a literal, so long ones are cut into runs.
-_LITERAL_RUN = 64
-
-_ESCAPE = r"\\(?:[pPu]\{[\w=]+\}|u[dD][89abAB]\w\w\\u[dD][c-fC-F]\w\w|u\w{4}|x\w\w|c[A-Za-z]|k<\w+>|\d+|.)"
-_IN_CLASS = re.compile(rf"{_ESCAPE}|\[|-(?=\\[dDwW])", re.DOTALL)
+_ESCAPE = r"""\\(?: [pP]\{[^}\\]+\} | [pP]\w | u\{\w+\} | u[dD][89abAB]\w\w\\u[dD][c-fC-F]\w\w | u\w{4} | U\w{8} | x\w\w
+    | c[A-Za-z] | k<\w+> | [0-3][0-7]{2} | 0[0-7]? | .)"""
 _TOKEN = re.compile(
-    rf"""(?P<escape>{_ESCAPE})
-    | (?P<set>\[(?:\\.|[^]\\])*+\])
-    | (?P<flags>\(\?[ims]+\))
-    | (?P<open>\((?:\?(?:[-ims]*:|<?[=!]|P?<\w+>)|(?![?*])))
-    | (?P<repeat>(?:[*+?]|\{{(?P<least>[0-9]{{1,10}})(?:,[0-9]{{0,10}})?\}})[?+]?)
-    | (?P<other>.)""",
+    rf"{_ESCAPE} | \[(?:\\.|[^]\\])*+\] | \(\? | (?P<repeat> [*+?] | \{{(?:[0-9]+,)?(?P<count>[0-9]{{1,10}}),?\}}) | .",
     re.DOTALL | re.VERBOSE,
 )
+_RANGE_END = rf"(?!\\[dDwWsSpP]) (?>{_ESCAPE}|.)"
+_CLASS_MEMBER = re.compile(rf"({_RANGE_END})-({_RANGE_END}) | {_ESCAPE} | .", re.DOTALL | re.VERBOSE)
+_SURROGATE = re.compile(r"\\u[dD][89a-fA-F]\w\w")
+_BACKTRACKS = re.compile(r"\(\?(?![-ims]*[:)]|P?<\w)|\\[1-9gkGKR]|[*+?}]\+")
+_MOST_UNROLLED = 2_000
 
-# Where Python reads the same text otherwise: its $ allows a final newline, and its digits are any script's.
-_SHORTHANDS = {
-    r"\d": "0-9",
-    r"\D": r"\x00-/:-\U0010ffff",
-    r"\w": "0-9A-Z_a-z",
-    r"\W": r"\x00-/:-@\[-\^`{-\U0010ffff",
+_WORD = "[0-9A-Z_a-z]"
+_NOTHING = r"[^\s\S]"
+_CLASSES = {
+    r"\d": "[0-9]",
+    r"\D": "[^0-9]",
+    r"\w": _WORD,
+    r"\W": f"[^{_WORD}]",
+    r"\h": r"[\t\p{Zs}]",
 }
+_PROPERTIES = {"{XDigit}": "{Hex_Digit}", "{InBasicLatin}": "{ASCII}"}
+_IN_CLASS = {r"\b": r"\x08", **{c: "\\" + c for c in "[&-~^"}, **{f"\\{n}": rf"\x0{n}" for n in range(8)}}
 _OUTSIDE_CLASS = {
-    "$": r"\Z",
+    "$": r"\z",
+    r"\Z": r"\z",
     ".": r"[^\n\r\u2028\u2029]",
     "{": r"\{",
-    "[]": "(?!)",
-    "[^]": "(?s:.)",
-    r"\b": r"(?a:\b)",
-    r"\B": r"(?a:\B)",
-    **{shorthand: f"[{ranges}]" for shorthand, ranges in _SHORTHANDS.items()},
+    "[]": _NOTHING,
+    "[^]": r"[\s\S]",
+    r"\b": f"(?:(?<={_WORD})(?!{_WORD})|(?<!{_WORD})(?={_WORD}))",
+    r"\B": f"(?:(?<={_WORD})(?={_WORD})|(?<!{_WORD})(?!{_WORD}))",
+    r"\m": r"\<",
+    r"\M": r"\>",
 }
 
 
-class BadPattern(ValueError):
-    pass
-
-
-def matches(pattern: str, text: str) -> bool:
-    compiled = _compile_once(pattern)
-    timeout = time_left(len(pattern) * len(text) * _SCAN_SECONDS_PER_CHARACTER_PAIR)
-    try:
-        # Not concurrent: once given up, the interpreter lock can take milliseconds to win back.
-        return compiled.search(text, concurrent=False, timeout=timeout) is not None
-    except (TimeoutError, MemoryError):
-        raise OutOfTime from None
-
-
-def compile_pattern(pattern: str) -> regex.Pattern[str]:
-    time_left(len(pattern) * _COMPILE_SECONDS_PER_CHARACTER)
-    try:
-        return regex.compile(_translate(pattern), regex.VERSION0, cache_pattern=False)
-    except regex.error as error:  # its position is one in the translation
-        raise BadPattern(str(error).partition(" at position")[0]) from None
-    except (ValueError, OverflowError) as error:
-        raise BadPattern(str(error)) from None
-
-
-_compile_once = lru_cache(maxsize=512)(compile_pattern)
-
-
-def _translate(pattern: str) -> str:
-    """The same pattern in the engine's syntax, provided that it stays small once its repeats are unrolled."""
-    parts = []
-    groups = [0]  # the unrolled size of each open group
-    last = 0  # and of what a repeat would apply to
-    literals = count(1)
+def translate(pattern: str) -> tuple[str, float]:
+    """The same pattern for Rust's fancy-regex, and its size with repeats unrolled: infinite if it must backtrack."""
+    groups: list[list[tuple[str, float]]] = [[]]  # the parts of each open group, with their sizes
     for token in _TOKEN.finditer(pattern):
-        text = token[0]
-        if token["open"]:
-            groups.append(1)
+        text, size = token[0], 1.0
+        if text in ("(", "(?"):
+            groups.append([])
         elif text == ")" and len(groups) > 1:
-            last = groups.pop()
-            groups[-1] += last
-        elif text in ("(", "["):
-            raise BadPattern(f"the {text} at position {token.start()} starts nothing that JSON Schema knows")
-        elif token["repeat"]:
-            groups[-1] += last * int(token["least"] or text[0] == "+")
+            text, size = _join([*groups.pop(), (text, size)])
+        elif token["repeat"] and groups[-1]:
+            part, size = groups[-1].pop()
+            size *= max(1, int(token["count"] or 1))
+            # Empty lookaheads make the engine count repeats rather than unroll them, and let it repeat an empty part.
+            if (size > _MOST_UNROLLED and token["count"]) or part.startswith(("(?=", "(?!", "(?<=", "(?<!", "(?:)")):
+                part = f"(?:{part}(?=)(?=))"
+            text = part + text
         else:
-            last = len(text) if token["set"] else 1
-            groups[-1] += last
-        if groups[-1] > limits.PATTERN_PARTS:
-            raise BadPattern(f"it has over {limits.PATTERN_PARTS:,} parts with its repeats written out")
-        is_literal = token["escape"] or token["set"] or (token["other"] and text not in "|)^$")
-        part = _translate_token(token)
-        parts.append(f"(?>{part})" if is_literal and next(literals) % _LITERAL_RUN == 0 else part)
-    return "".join(parts)
+            text = _OUTSIDE_CLASS.get(text) or _part(text)
+            size = 50 * text.lower().count(r"\p") + 1 + len(text) // 8
+        groups[-1].append((text, size))
+    text, size = _join([part for group in groups for part in group])
+    return text, math.inf if _BACKTRACKS.search(text) else size
 
 
-def _translate_token(token: re.Match[str]) -> str:
-    text = token[0]
-    if text in _OUTSIDE_CLASS:
-        return _OUTSIDE_CLASS[text]
-    if token["set"]:
-        return "[" + _IN_CLASS.sub(lambda found: _translate_escape(found[0]), text[1:])
-    return _translate_escape(text) if token["escape"] else text
+def _join(parts: list[tuple[str, float]]) -> tuple[str, float]:
+    return "".join(text for text, _ in parts), sum(size for _, size in parts)
 
 
-def _translate_escape(text: str) -> str:
-    if text in ("[", "-"):
-        return "\\" + text
-    if text.startswith(r"\u{"):
-        return rf"\U{int(text[3:-1], 16):08x}"
-    if text.startswith(r"\u") and len(text) == 12:
-        return bytes.fromhex(text.replace(r"\u", "")).decode("utf-16-be")
-    if text.startswith(r"\c") and len(text) == 3:
-        return rf"\x{ord(text[2]) % 32:02x}"
-    if text.startswith(r"\k<"):
-        return rf"\g{text[2:]}"
-    return _SHORTHANDS.get(text, text)
+def _part(text: str) -> str:
+    if len(text) > 1 and text[0] == "[":
+        start = "[^" if text[1] == "^" else "["
+        return start + _CLASS_MEMBER.sub(_class_member, text[len(start) : -1]) + "]"
+    return _escape(text) if len(text) > 1 and text[0] == "\\" else text
+
+
+def _class_member(found: re.Match[str]) -> str:
+    # The engine reads [, &&, -- and ~~ as operations on sets, and knows no halves of surrogate pairs.
+    ends = found.groups() if found[1] else [found[0]]
+    ends = [_IN_CLASS.get(end) or _part(end) for end in ends]
+    if ends[0] == ends[-1] == _NOTHING:
+        return _NOTHING
+    return "-".join(ends).replace(_NOTHING + "-", r"\ue000-").replace("-" + _NOTHING, r"-\ud7ff")
+
+
+def _escape(text: str) -> str:
+    if _SURROGATE.fullmatch(text):
+        return _NOTHING
+    if re.fullmatch(r"(\\u[0-9a-fA-F]{4}){2}", text):
+        code = ord(bytes.fromhex(text.replace(r"\u", "")).decode("utf-16-be"))
+    elif text[1] == "c" and len(text) == 3:
+        code = ord(text[2]) % 32
+    elif text[1] == "0" or (text[1] in "123" and len(text) == 4):
+        code = int(text[1:], 8)
+    elif text[1] in "<>" or not text[1].isascii():
+        return text[1]
+    else:
+        return _CLASSES.get(text) or text[:2] + _PROPERTIES.get(text[2:], text[2:])
+    return rf"\U{code:08x}"
