@@ -6,6 +6,7 @@ from contextlib import ExitStack
 import pytest
 from hypothesis import settings
 
+from app.api.engine.plan import Planner
 from tests.harness.postgres import Postgres, find_programs
 from tests.harness.process import ServerProcess
 from tests.harness.server import Server
@@ -48,6 +49,13 @@ def server(new_database, tmp_path_factory):
 def api(server):
     """The admin of a workspace of this test's own."""
     return server.new_workspace()
+
+
+@pytest.fixture(params=["planned", "interpreted"])
+def engine(request, monkeypatch):
+    """Runs a test twice: as usual, and with every request left to graphql-core."""
+    if request.param == "interpreted":
+        monkeypatch.setattr(Planner, "bind", lambda *_: None)
 
 
 @pytest.fixture

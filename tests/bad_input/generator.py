@@ -52,7 +52,7 @@ class Generator:
         """A request for one operation on some of these root fields."""
         self._declared, self._variables, self._fragments, self._names = {}, {}, [], 0
         self._inline = self._pick(self._inline_chances)
-        self._directing = self._chance(0.1)
+        self._directing = self._chance(0.25)
         root = getattr(SCHEMA, f"{kind}_type")
         count = 1 if kind == "subscription" else self._pick([1, 1, 1, 2, 3])
         selections = self._selections(root, self._random.choices(names, k=count))

@@ -44,9 +44,9 @@ ALIASES = [
         case(
             f"long text on every row, {how}",
             TOO_LARGE,
-            "{" + times(50, f'a#: entries(store: "s", first: 1000) {directive} {{ nodes {{ sourceDocument }} }}') + "}",
+            "{" + times(50, 'a#: entries(store: "s", first: 1000) { nodes { sourceDocument } }') + rest,
         )
-        for how, directive in {"planned": "", "interpreted": "@include(if: true)"}.items()
+        for how, rest in {"planned": "}", "interpreted": '__type(name: "Key") { name } }'}.items()
     ),
 ]
 

@@ -12,6 +12,7 @@ from tests.bad_input.documents import codes, times
 from tests.harness.client import ACCOUNT, refused
 
 A = "scope: {kind: ACCOUNT}"
+STEP = f'{{delete: {{{A}, key: "k"}}}}'
 JSON = {"Content-Type": "application/json"}
 TYPENAME = {"query": "{ __typename }"}
 ANSWER = {"data": {"__typename": "Query"}}
@@ -84,10 +85,12 @@ def test_the_deepest_value_passes_inline(api):
         assert codes(write(levels)) in ({"VALUE_TOO_DEEP"}, {"LIMIT_EXCEEDED"})
 
 
-@pytest.mark.parametrize("directive", ["", "@include(if: true)"], ids=["planned", "interpreted"])
-def test_a_deep_variable_is_refused_at_any_depth(api, directive):
+# The planner does not read a single item as a list.
+@pytest.mark.parametrize("steps", [f"[{STEP}]", STEP], ids=["planned", "interpreted"])
+def test_a_deep_variable_is_refused_at_any_depth(api, steps):
     query = f"""mutation($v: JSON) {{
-      a: setValue({A}, key: "k", value: $v) {directive} {{ size }} b: setValue({A}, key: "k", value: [$v]) {{ size }}
+      a: setValue({A}, key: "k", value: $v) {{ size }} b: setValue({A}, key: "k", value: [$v]) {{ size }}
+      transact(steps: {steps}) {{ found }}
     }}"""
     for levels in (*range(900, 1010, 2), 1_000_000):
         body = f'{{"query": {json.dumps(query)}, "variables": {{"v": {"[" * levels}{"]" * levels}}}}}'
@@ -105,8 +108,10 @@ def test_variables_counted_once_for_each_use(api):
 
 
 def test_parts_of_variables_that_graphql_core_coerces(api):
-    query = f"query($keys: [String!]!) {{ __typename getValues({A}, keys: $keys) @skip(if: true) {{ found }} }}"
-    assert api.result(query, keys=["k"] * limits.VARIABLE_PARTS) == ANSWER
+    query = f"""query($keys: [String!]!) {{
+      __type(name: "None") {{ name }} getValues({A}, keys: $keys) @skip(if: true) {{ found }}
+    }}"""
+    assert api.data(query, keys=["k"] * limits.VARIABLE_PARTS) == {"__type": None}
     with refused("LIMIT_EXCEEDED", f"{limits.VARIABLE_PARTS:,}"):
         api.data(query, keys=["k"] * (limits.VARIABLE_PARTS + 1))
 

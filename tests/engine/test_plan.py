@@ -11,12 +11,13 @@ from collections import Counter
 from contextlib import aclosing
 from inspect import isawaitable
 from random import Random
-from unittest.mock import Mock
+from unittest.mock import AsyncMock, Mock
 
 import graphql
 import pytest
 from graphql import TokenKind, execute, subscribe
 
+from app.api.engine import plan
 from app.api.engine.errors import formatted
 from app.api.engine.executor import Executor, read_request, refused
 from app.api.schema.root import SCHEMA
@@ -27,11 +28,12 @@ from app.domain.errors import Code, Refusal
 from app.domain.values import encode
 from app.runtime.node import Call
 from app.runtime.waiting import Waiter
-from app.services import keys
+from app.services import keys, scopes
 from tests.bad_input.generator import Generator
 from tests.bad_input.stock import MUTATIONS, QUERIES, SUBSCRIPTIONS, restock
 from tests.harness.server import Server
 
+KINDS = {"query": QUERIES, "mutation": MUTATIONS, "subscription": SUBSCRIPTIONS}
 WRITE = 'mutation { writeEntry(store: "store", key: "list", value: {n: 2}) { id } }'
 
 
@@ -176,7 +178,15 @@ def test_generated_requests(twins, kind, fields, count):
             twins.restock()
     assert twins.tally["planned"] > count / 5, twins.tally
     assert twins.tally["planned, failing"] > count / 25, twins.tally
-    assert twins.tally["interpreted"] > count / 20, twins.tally
+
+
+@pytest.mark.parametrize("engine", ["interpreted"], indirect=True)
+@pytest.mark.parametrize(("kind", "fields"), KINDS.items(), ids=KINDS)
+def test_generated_requests_that_are_left_to_graphql_core(twins, engine, kind, fields):
+    generator = Generator(seed=2, oddness=0.04)
+    for _ in range(25):
+        twins.compare(kind, generator.request(kind, fields))
+    assert twins.tally["interpreted"] > 12, twins.tally
 
 
 def with_other_literals(text, random):
@@ -259,12 +269,58 @@ def test_a_root_typename_is_planned(twins, query):
     assert twins.tally["planned"] == 1
 
 
-@pytest.mark.parametrize("directive", ["", "@include(if: true)"], ids=["planned", "interpreted"])
+CONDITIONAL = """query($a: Boolean = true, $b: Boolean!) {
+  getValue(scope: {kind: ACCOUNT}, key: "list") @include(if: $a) { key @skip(if: $b) ...F @include(if: $b) size }
+  viewer @skip(if: $a) @include(if: $b) { operator }
+  getValue(scope: {kind: ACCOUNT}, key: "list") @skip(if: $b) { ...F }
+} fragment F on Key { found key }"""
+
+
+def test_each_combination_of_conditions_is_planned(twins):
+    for a, b in [*itertools.product([True, False], repeat=2)] * 2:
+        twins.compare("query", {"query": CONDITIONAL, "variables": {"a": a, "b": b}})
+    twins.compare("query", {"query": CONDITIONAL, "variables": {"b": True}})
+    twins.compare("query", {"query": CONDITIONAL, "variables": {"a": None, "b": True}})
+    assert (twins.tally["planned"], twins.tally["interpreted"]) == (9, 1)
+
+
+def test_an_operation_keeps_a_bounded_number_of_plans(twins, monkeypatch):
+    monkeypatch.setattr(plan, "_SELECTIONS_IN_ALL_PLANS", 25)
+    for a, b in [*itertools.product([True, False], repeat=2)] * 2:
+        twins.compare("query", {"query": CONDITIONAL, "variables": {"a": a, "b": b}})
+    assert (twins.tally["planned"], twins.tally["interpreted"]) == (4, 4)
+
+
+KEY = 'scope: {kind: ACCOUNT}, key: "new"'
+QUEUE = 'scope: {kind: ACCOUNT}, collection: "queue"'
+COUNT = "{ key scope { keyCount kind } }"
+
+
+@pytest.mark.parametrize("failing", [False, True], ids=["answered", "failing"])
+@pytest.mark.parametrize(
+    "query",
+    [
+        'query { entries(store: "store") { totalCount nodes { key } } store(store: "store") { writtenBy { run } } }',
+        f"query {{ collection({QUEUE}) {{ items(first: 2) {{ nodes {{ value }} }} name }} }}",
+        f"query {{ collection({QUEUE}) {{ items(first: 0) {{ nodes {{ value }} }} name }} }}",
+        f"query {{ getAllKeys(scope: {{kind: ACCOUNT}}) {{ nodes {COUNT} }} }}",
+        f"mutation {{ a: setValue({KEY}, value: 1) {COUNT} b: deleteValue({KEY}) {COUNT} }}",
+        f"mutation {{ transact(steps: [{{set: {{{KEY}, value: 1}}}}, {{delete: {{{KEY}}}}}]) {COUNT} }}",
+        f"subscription {{ watchKeys(scope: {{kind: ACCOUNT}}) {{ kind key {COUNT} }} }}",
+    ],
+)
+def test_nested_async_fields_are_planned(twins, monkeypatch, query, failing):
+    if failing:
+        monkeypatch.setattr(scopes, "key_count", AsyncMock(side_effect=Refusal(Code.FORBIDDEN, "No.")))
+    twins.compare(query.partition(" ")[0], {"query": query})
+    assert twins.tally["planned"] + twins.tally["planned, failing"] == 1
+
+
 @pytest.mark.parametrize("step", ["resolving", "completing"])
 @pytest.mark.parametrize(
     ("kind", "field", "service"), [("query", "getValue", "get_value"), ("mutation", "deleteValue", "write")]
 )
-def test_slow_root_fields_make_way_for_other_work(servers, monkeypatch, directive, step, kind, field, service):
+def test_slow_root_fields_make_way_for_other_work(servers, monkeypatch, engine, step, kind, field, service):
     happened, count = [], 50
 
     def take_a_second(during):
@@ -286,6 +342,6 @@ def test_slow_root_fields_make_way_for_other_work(servers, monkeypatch, directiv
 
     monkeypatch.setattr(pace, "perf_counter", lambda: happened.count("a field"))
     monkeypatch.setattr(keys, service, slow)
-    fields = (f'a{n}: {field}(scope: {{kind: ACCOUNT}}, key: "k") {directive} {{ found }}' for n in range(count))
+    fields = (f'a{n}: {field}(scope: {{kind: ACCOUNT}}, key: "k") {{ found }}' for n in range(count))
     assert len(servers[0].operator.data(f"{kind} {{ {' '.join(fields)} }}")) == count
     assert happened[: 2 * count - 1] == ["a field", "other work"] * (count - 1) + ["a field"]

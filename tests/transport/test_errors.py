@@ -61,10 +61,9 @@ def test_the_ways_to_write_a_preference(api, prefer, status):
         ("{ nothing }", "BAD_INPUT", 400),
         ('mutation { clearStore(store: "none") }', "STORE_NOT_FOUND", 404),
         ('subscription { watchEntries(store: "none") { id } }', "STORE_NOT_FOUND", 404),
-        ('subscription { watchEntries(store: "none") { id @skip(if: false) } }', "STORE_NOT_FOUND", 404),
     ],
 )
-def test_a_strict_failure_before_a_stream_starts_gets_its_status(api, query, code, status):
+def test_a_strict_failure_before_a_stream_starts_gets_its_status(api, engine, query, code, status):
     lenient, strict = (api.http.post("/graphql", json={"query": query}, headers=EVENTS | more) for more in ({}, STRICT))
     assert (lenient.status_code, strict.status_code, code_of(strict)) == (200, status, code)
     assert f"event: next\ndata: {strict.text}\n\n" in lenient.text
@@ -92,11 +91,10 @@ def test_unavailable_says_when_to_retry(api, server, monkeypatch):
     assert (response.status_code, code_of(response), response.headers["retry-after"]) == (503, Code.UNAVAILABLE, "1")
 
 
-@pytest.mark.parametrize("directive", ["", "@include(if: true)"], ids=["planned", "interpreted"])
-def test_the_fields_of_a_mutation_run_in_order_and_fail_alone(api, directive):
+def test_the_fields_of_a_mutation_run_in_order_and_fail_alone(api, engine):
     result = api.result(
         f"""mutation($unset: JSON) {{
-          first: atomicIncrement({A}, key: "n") {directive} {{ value }}
+          first: atomicIncrement({A}, key: "n") {{ value }}
           mismatch: appendToList({A}, key: "n", value: 1) {{ value }}
           unset: setValue({A}, key: "n", value: [$unset]) {{ value }}
           last: atomicIncrement({A}, key: "n") {{ value }}
@@ -169,10 +167,9 @@ class TestAnUnexpectedException:
         assert lines
         assert all("ValueError" in line and SECRET not in line for line in lines)
 
-    @pytest.mark.parametrize("directive", ["", "@include(if: true)"], ids=["planned", "interpreted"])
-    def test_in_a_resolver(self, api, monkeypatch, directive):
+    def test_in_a_resolver(self, api, monkeypatch, engine):
         monkeypatch.setattr(keys, "get_value", failing(ValueError(SECRET)))
-        request = {"query": f'{{ getValue({A}, key: "{SECRET}") {directive} {{ value }} }}'}
+        request = {"query": f'{{ getValue({A}, key: "{SECRET}") {{ value }} }}'}
         response = api.http.post("/graphql", json=request, headers=STRICT)
         assert response.status_code == 500
         assert response.json()["errors"] == [
@@ -200,12 +197,11 @@ class TestAnUnexpectedException:
                 assert caught.value.message == "Internal error."
 
 
-def test_a_result_that_cannot_be_serialized_is_internal_and_not_quoted(api, monkeypatch):
+def test_a_result_that_cannot_be_serialized_is_internal_and_not_quoted(api, monkeypatch, engine):
     async def wrong(call, *_):
         return keys.KeyView(**{**dict.fromkeys(keys.KeyView.__struct_fields__), "size": SECRET})
 
     monkeypatch.setattr(keys, "get_value", wrong)
-    for directive in ("", "@include(if: true)"):
-        result = api.result(f'{{ getValue({A}, key: "k") {directive} {{ size }} }}')
-        assert result["errors"][0]["extensions"]["code"] == "INTERNAL"
-        assert SECRET not in json.dumps(result)
+    result = api.result(f'{{ getValue({A}, key: "k") {{ size }} }}')
+    assert result["errors"][0]["extensions"]["code"] == "INTERNAL"
+    assert SECRET not in json.dumps(result)

@@ -22,15 +22,12 @@ from graphql import (
 from graphql import language as ast
 
 from app.api.engine.complexity import variables_in
+from app.api.engine.supported import Unsupported, is_plain_input, require
 from app.api.schema.root import SCHEMA, definition_of
 
 Values = dict[str, Any]
 Coerce = Callable[[Any], Any]
 Build = Callable[[Values], Any]
-
-
-class Unsupported(Exception):
-    """Leave it to graphql-core."""
 
 
 def _coercer(type: Any) -> Coerce:
@@ -40,8 +37,7 @@ def _coercer(type: Any) -> Coerce:
         coerce, required = _coercer(type.of_type), isinstance(type.of_type, GraphQLNonNull)
 
         def coerce_list(items: Any) -> list[Any]:
-            if items.__class__ is not list or not required or None in items:
-                raise Unsupported
+            require(items.__class__ is list and required and None not in items)
             return [coerce(item) for item in items]
 
         return coerce_list
@@ -51,6 +47,7 @@ def _coercer(type: Any) -> Coerce:
 @cache
 def _named_coercer(type: Any) -> Coerce:
     if isinstance(type, GraphQLInputObjectType):
+        require(is_plain_input(definition_of(type).origin))
         members, make = _members(type.fields), _maker(type)
         return lambda given: make(_coerce_members(members, given))
     coerce: Coerce = type.coerce_input_value
@@ -98,29 +95,31 @@ class Inputs:
 
     def __init__(self, definitions: Iterable[ast.VariableDefinitionNode]) -> None:
         self._types: dict[str, Any] = {}
+        self._members: _Members = {}
         self._defaults: Values = {}
         for node in definitions:
-            type = self._types[node.variable.name.value] = type_from_ast(SCHEMA, node.type)
+            require(not node.directives)
+            name = node.variable.name.value
+            type = self._types[name] = type_from_ast(SCHEMA, node.type)
+            self._members[name] = (name, _coercer(type), isinstance(type, GraphQLNonNull))
             if node.default_value:
-                self._defaults[node.variable.name.value] = self._literal(node.default_value, type)({})
-        self._members = {name: (name, _coercer(t), isinstance(t, GraphQLNonNull)) for name, t in self._types.items()}
+                self._defaults[name] = self._literal(node.default_value, type)({})
         self._required = {name for name, (_, _, required) in self._members.items() if required} - self._defaults.keys()
-        self._builders: list[Build] = []
+        self._builders: dict[int, Build] = {}
 
-    def add(self, field: Any, node: ast.FieldNode) -> int:
-        """Plan a field's arguments, and return their place in what `bind` gives."""
-        self._builders.append(self._given(field.args, node.arguments or ()))
-        return len(self._builders) - 1
+    def arguments(self, field: Any, node: ast.FieldNode) -> Build:
+        """What builds a field's arguments from the coerced variables. The plans of an operation share it."""
+        if id(node) not in self._builders:
+            self._builders[id(node)] = self._given(field.args, node.arguments or ())
+        return self._builders[id(node)]
 
-    def bind(self, variables: Values) -> list[Values]:
+    def coerce(self, variables: Values) -> Values:
         if not variables.keys() <= self._members.keys():
             variables = {name: value for name, value in variables.items() if name in self._members}
         values = _coerce_members(self._members, variables)
         if not self._required <= values.keys():
             raise Unsupported
-        if self._defaults:
-            values = self._defaults | values
-        return [build(values) for build in self._builders]
+        return self._defaults | values if self._defaults else values
 
     def _given(self, fields: Mapping[str, Any], nodes: Iterable[ast.ArgumentNode | ast.ObjectFieldNode]) -> Build:
         constants: Values = {}
@@ -169,13 +168,11 @@ class Inputs:
             constant = _not_null(coerce_input_literal(node, type))
             return lambda values: constant
         # graphql-core would show the scalar an input object as a dict, not as its class.
-        if any(isinstance(get_named_type(self._types[name]), GraphQLInputObjectType) for name in used):
-            raise Unsupported
+        require(not any(isinstance(get_named_type(self._types[name]), GraphQLInputObjectType) for name in used))
         assert isinstance(type, GraphQLScalarType)
         return lambda values: type.parse_literal(node, values)
 
 
 def _not_null(value: Any) -> Any:
-    if value is None or value is Undefined:
-        raise Unsupported
+    require(value is not None and value is not Undefined)
     return value

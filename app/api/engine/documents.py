@@ -19,7 +19,7 @@ from app.api.engine.arguments import Values
 from app.api.engine.complexity import Complexity, ComplexityCounter, Fragments, too_large
 from app.api.engine.literals import Parameterized, Shape, Split
 from app.api.engine.parsing import parse
-from app.api.engine.plan import Plan, plan
+from app.api.engine.plan import Plan, Planner, planner_for
 from app.api.schema.root import SCHEMA
 from app.domain import limits
 
@@ -44,16 +44,16 @@ class Operation(msgspec.Struct, frozen=True):
     name: str | None
     kind: ast.OperationType
     complexity: Complexity
-    plan: Plan | None
-    # The plan's arguments for one request. Without them, graphql-core runs the document.
-    arguments: list[Values] | None = None
+    planner: Planner | None
+    # One request's plan, and the arguments of its fields. Without them, graphql-core runs the document.
+    planned: tuple[Plan, list[Values]] | None = None
     # Set when the plan was made from another text of the same shape.
     relocate: Callable[[GraphQLError], GraphQLError] | None = None
 
     def bound(self, variables: Values) -> "Operation":
         if self.complexity.reused:
             self.complexity.check_reuse(variables)
-        return replace(self, arguments=self.plan.bind(variables)) if self.plan else self
+        return replace(self, planned=self.planner.bind(variables)) if self.planner else self
 
 
 class _ShapeEntry(msgspec.Struct):
@@ -111,7 +111,7 @@ class Documents:
         if split and (shared := self._shapes.get((split.shape, name))) and shared.planned:
             parameterized, operation = shared.planned
             operation = operation.bound(variables | split.variables())
-            if operation.arguments is not None:
+            if operation.planned:
                 return replace(operation, relocate=partial(parameterized.relocated, given=split))
         return None
 
@@ -137,12 +137,12 @@ async def _on_loop(work: Callable[..., Value], *arguments: object) -> Value:
 
 
 def _plan_shape(operation: Operation, split: Split) -> tuple[Parameterized, Operation] | None:
-    if operation.plan and (parameterized := literals.parameterize(split)):
+    if operation.planner and (parameterized := literals.parameterize(split)):
         document = parameterized.document
         [node] = (node for node in document.definitions if isinstance(node, ast.OperationDefinitionNode))
-        if shared := plan(node, _fragments(document)):
+        if shared := planner_for(node, _fragments(document)):
             complexity = dataclasses.replace(operation.complexity, declared=tuple(node.variable_definitions or ()))
-            return parameterized, replace(operation, document=document, complexity=complexity, plan=shared)
+            return parameterized, replace(operation, document=document, complexity=complexity, planner=shared)
     return None
 
 
@@ -171,4 +171,4 @@ def _prepare(document: ast.DocumentNode, name: str | None) -> Operation:
     if len(chosen) != 1:
         raise InvalidDocument(GraphQLError("operationName must name one of the document's operations."))
     [(node, complexity)] = chosen
-    return Operation(document, name, node.operation, complexity, plan(node, fragments))
+    return Operation(document, name, node.operation, complexity, planner_for(node, fragments))

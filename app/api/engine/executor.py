@@ -9,11 +9,12 @@ from typing import Any
 import graphql
 import msgspec
 from graphql import ExecutionResult, GraphQLError, OperationType
+from msgspec.structs import replace
 
 from app.api.engine.documents import Documents, InvalidDocument, Operation
 from app.api.engine.errors import formatted, lightened
 from app.api.engine.fairness import Pacer
-from app.api.engine.plan import Run
+from app.api.engine.run import Run, execute
 from app.api.schema.root import SCHEMA
 from app.api.schema.scalars import number_out_of_range
 from app.domain import limits, values
@@ -71,18 +72,20 @@ class Executor:
     async def prepare(self, request: Request) -> Operation:
         variables = request.variables or {}
         operation = await self._documents.operation(request.query, request.operation_name or None, variables)
-        if operation.arguments is None:
+        if not operation.planned:
             operation.complexity.check_parts(variables)
         return operation
 
     async def execute(self, operation: Operation, request: Request, access: Access, on_wait: OnWait = None) -> Result:
         """Run a query or mutation."""
         started = perf_counter()
-        complexity, plan, variables = operation.complexity, operation.plan, request.variables or {}
+        complexity, variables = operation.complexity, request.variables or {}
         call = Call(self._node, access, on_wait, budget=Budget(complexity.field_copies, complexity.value_copies))
-        if plan and operation.arguments is not None:
-            run = Run(call, operation.arguments)
-            result = _result(operation, await plan.execute(run), run.errors)
+        if operation.planned:
+            plan, arguments = operation.planned
+            run = Run(call, arguments)
+            data = await execute(plan.roots, run, operation.kind is OperationType.MUTATION)
+            result = _result(operation, data, run.errors)
         else:
             middleware = [_dropping_tracebacks, Pacer()] if len(complexity.roots) > 1 else [_dropping_tracebacks]
             outcome = await _awaited(
@@ -114,15 +117,18 @@ class Executor:
     async def _subscribe(
         self, operation: Operation, variables: dict[str, Any], access: Access, on_wait: OnWait
     ) -> AsyncGenerator[Result]:
-        complexity, plan = operation.complexity, operation.plan
+        complexity = operation.complexity
         call = Call(self._node, access, on_wait, wait_seconds=limits.SUBSCRIPTION_WAIT_SECONDS)
         call.budget = Budget(complexity.field_copies, complexity.value_copies)
-        if plan and operation.arguments is not None:
-            run = Run(call, operation.arguments)
-            async with aclosing(plan.roots[0].resolve(None, run)) as events:
+        if operation.planned:
+            plan, arguments = operation.planned
+            [field] = plan.roots
+            roots = [replace(field, resolve=lambda event, run: _awaited(event))]
+            async with aclosing(field.resolve(None, Run(call, arguments))) as events:
                 async for event in events:
-                    run.errors = []
-                    yield _result(operation, plan.complete_event(event, run), run.errors)
+                    data = await execute(roots, run := Run(call, arguments), True, event)
+                    call.forget_lookups()
+                    yield _result(operation, data, run.errors)
             return
         outcomes = await _awaited(graphql.subscribe(SCHEMA, operation.document, None, call, variables, operation.name))
         if isinstance(outcomes, ExecutionResult):

@@ -1,206 +1,168 @@
-"""Runs an operation from a plan made once, several times faster than graphql-core interprets it.
+"""Turns an operation into closures once, which run several times faster than graphql-core interprets it.
 
-It knows no operation by name, and calls the same resolvers and scalars. Whatever is unusual, in the
-document or in a request's variables, goes to graphql-core before any resolver has run.
+The planner knows no operation by name, and calls the same resolvers and scalars. Whatever it does not support,
+in the schema, the document or a request's variables, goes to graphql-core before any resolver has run.
 """
 
-import asyncio
 from collections.abc import Callable, Iterable
-from functools import cache
+from functools import cache, partial
 from operator import attrgetter
 from typing import Any
 
-import msgspec
-from graphql import (
-    GraphQLEnumType,
-    GraphQLError,
-    GraphQLList,
-    GraphQLNonNull,
-    GraphQLObjectType,
-    get_nullable_type,
-    located_error,
-)
+from graphql import GraphQLEnumType, GraphQLList, GraphQLObjectType, get_nullable_type, is_leaf_type, is_nullable_type
 from graphql import language as ast
+from msgspec.structs import replace
 
-from app.api.engine.arguments import Inputs, Unsupported, Values
+from app.api.engine.arguments import Build, Inputs, Values
 from app.api.engine.complexity import Fragments
-from app.api.engine.errors import lightened
-from app.api.engine.fairness import Pacer
+from app.api.engine.run import Complete, Field, Nullable, complete_nullable_item, complete_object
+from app.api.engine.supported import Unsupported, is_plain_field, is_plain_object, require
 from app.api.schema.root import SCHEMA, definition_of
 
-Path = tuple[str | int, ...]
+# The value of `if` that keeps a selection.
+_KEEPS = {"include": True, "skip": False}
+# Bounds the memory and the planning time of an operation with many combinations of conditions.
+_SELECTIONS_IN_ALL_PLANS = 2_000
 
 
-class Run(msgspec.Struct):
-    """One execution of a plan. Resolvers get it as their `info`, of which they use only the context."""
+class Planner:
+    """An operation has a plan for each combination of values that its `@include` and `@skip` variables have had."""
 
-    context: Any
-    arguments: list[Values]
-    errors: list[GraphQLError] = []
-
-
-class Field(msgspec.Struct, frozen=True):
-    key: str
-    nodes: list[ast.FieldNode]
-    required: bool
-    # An attribute is read from the source alone; a resolver also gets the run.
-    read: Callable[[Any], Any] | None
-    resolve: Callable[[Any, Run], Any]
-    serialize: Callable[[Any], Any] | None
-    complete: Callable[[Any, Run, Path], Any]
-
-    def failed(self, error: Exception, run: Run, path: Path) -> None:
-        located = located_error(lightened(error), self.nodes, (*path, self.key))
-        if self.required:
-            raise located
-        run.errors.append(located)
-
-
-def _complete_object(fields: list[Field], source: Any, run: Run, path: Path) -> Values:
-    completed: Values = {}
-    for field in fields:
-        try:
-            value = field.read(source) if field.read else field.resolve(source, run)
-            if value is None:
-                if field.required:
-                    raise TypeError("A field that cannot be null is.")
-            elif field.serialize:
-                value = field.serialize(value)
-            else:
-                value = field.complete(value, run, (*path, field.key))
-        except Exception as error:
-            field.failed(error, run, path)
-            value = None
-        completed[field.key] = value
-    return completed
-
-
-class Plan:
     def __init__(self, operation: ast.OperationDefinitionNode, fragments: Fragments) -> None:
-        self._fragments = fragments
+        require(not operation.directives)
         self._inputs = Inputs(operation.variable_definitions or ())
-        root = SCHEMA.get_root_type(operation.operation)
-        assert root
-        self.roots = self._fields(root, [operation.selection_set], root=True)
-        self._serial = operation.operation is ast.OperationType.MUTATION or len(self.roots) == 1
+        self._plan_for = partial(Plan, operation, fragments, self._inputs)
+        whole = self._plan_for({})
+        self._conditions = tuple(whole.conditions)
+        self._plans: dict[tuple[bool, ...], Plan] = {} if self._conditions else {(): whole}
+        self._most_plans = max(1, _SELECTIONS_IN_ALL_PLANS // whole.size)
 
-    def bind(self, variables: Values) -> list[Values] | None:
-        """The arguments of every field, or None if these variables are unusual."""
+    def bind(self, variables: Values) -> tuple["Plan", list[Values]] | None:
+        """The plan for a request and the arguments of its fields, or None to leave it to graphql-core."""
         try:
-            return self._inputs.bind(variables)
+            values = self._inputs.coerce(variables)
+            key = tuple([values[name] for name in self._conditions]) if self._conditions else ()
+            if (plan := self._plans.get(key)) is None:
+                require(None not in key and len(self._plans) < self._most_plans)
+                plan = self._plans[key] = self._plan_for(dict(zip(self._conditions, key, strict=True)))
+            return plan, [build(values) for build in plan.builders]
         except Exception:
             return None
 
-    async def execute(self, run: Run) -> Values | None:
-        data: Values = {}
-        pacer = Pacer() if len(self.roots) > 1 else None
-        try:
-            if self._serial:
-                for field in self.roots:
-                    data[field.key] = await _execute_root(field, run, pacer)
-                return data
-            tasks = {field.key: asyncio.create_task(_execute_root(field, run, pacer)) for field in self.roots}
-            try:
-                return dict(zip(tasks, await asyncio.gather(*tasks.values()), strict=True))
-            finally:
-                for task in tasks.values():
-                    task.cancel()
-        except GraphQLError as error:
-            run.errors.append(error)
-            return None
 
-    def complete_event(self, event: Any, run: Run) -> Values | None:
-        [field] = self.roots
-        try:
-            return {field.key: field.complete(event, run, (field.key,))}
-        except GraphQLError as error:
-            run.errors.append(error)
-            return None
+class Plan:
+    """The fields of an operation. One whose condition is a variable that is not in `given` is kept."""
 
-    def _fields(self, type: GraphQLObjectType, selections: Iterable[Any], *, root: bool = False) -> list[Field]:
+    def __init__(
+        self, operation: ast.OperationDefinitionNode, fragments: Fragments, inputs: Inputs, given: dict[str, bool]
+    ) -> None:
+        self._fragments = fragments
+        self._inputs = inputs
+        self._given = given
+        self.conditions: set[str] = set()
+        self.size = 0
+        self.builders: list[Build] = []
+        self.roots = self._fields(SCHEMA.get_root_type(operation.operation), [operation.selection_set], ())
+
+    def _fields(self, type: Any, selections: Iterable[Any], above: Nullable) -> list[Field]:
+        require(is_plain_object(type))
         grouped: dict[str, list[ast.FieldNode]] = {}
         spread: set[str] = set()
 
         def collect(selection_set: ast.SelectionSetNode) -> None:
-            for node in selection_set.selections:
-                if node.directives:
-                    raise Unsupported
+            self.size += len(selection_set.selections)
+            for node in filter(self._is_kept, selection_set.selections):
                 if isinstance(node, ast.FieldNode):
                     grouped.setdefault((node.alias or node.name).value, []).append(node)
                 elif isinstance(node, ast.InlineFragmentNode):
-                    collect(node.selection_set)  # with no abstract types, every valid fragment applies
+                    collect_fragment(node)
                 elif isinstance(node, ast.FragmentSpreadNode) and node.name.value not in spread:
                     spread.add(node.name.value)
-                    collect(self._fragments[node.name.value].selection_set)
+                    require(not self._fragments[node.name.value].directives)
+                    collect_fragment(self._fragments[node.name.value])
+
+        def collect_fragment(node: ast.InlineFragmentNode | ast.FragmentDefinitionNode) -> None:
+            require(node.type_condition is None or node.type_condition.name.value == type.name)
+            collect(node.selection_set)
 
         for selection_set in selections:
             collect(selection_set)
-        return [self._field(type, key, nodes, root) for key, nodes in grouped.items()]
+        return [self._field(type, key, nodes, above) for key, nodes in grouped.items()]
 
-    def _field(self, parent: GraphQLObjectType, key: str, nodes: list[ast.FieldNode], root: bool) -> Field:
+    def _is_kept(self, node: ast.SelectionNode) -> bool:
+        for directive in node.directives or ():
+            match _KEEPS.get(directive.name.value), directive.arguments:
+                case bool(keeps), [ast.ArgumentNode(value=ast.BooleanValueNode(value=value))]:
+                    pass
+                case bool(keeps), [ast.ArgumentNode(value=ast.VariableNode(name=name))]:
+                    self.conditions.add(name.value)
+                    value = self._given.get(name.value, keeps)
+                case _:
+                    raise Unsupported
+            if value != keeps:
+                return False
+        return True
+
+    def _field(self, parent: GraphQLObjectType, key: str, nodes: list[ast.FieldNode], above: Nullable) -> Field:
         name = nodes[0].name.value
         if name == "__typename":
-            return _typename(parent, key, nodes)
-        if name not in parent.fields:
-            raise Unsupported
-        field = parent.fields[name]
-        definition = definition_of(field)
-        read, resolve = attrgetter(definition.python_name), _never
-        if resolver := definition.base_resolver:
-            if resolver.is_async and not root:
-                raise Unsupported
-            read, resolve = self._resolving(field, resolver, nodes[0])
-        type = get_nullable_type(field.type)
-        serialize = None if isinstance(type, GraphQLObjectType | GraphQLList) else _serializer(type)
-        required = isinstance(field.type, GraphQLNonNull)
-        return Field(key, nodes, required, read, resolve, serialize, self._completer(type, nodes))
+            return _typename(parent, key, nodes, (*above, False))
+        require(name in parent.fields and is_plain_field(parent, name))
+        definition, type = definition_of(parent.fields[name]), parent.fields[name].type
+        nullable, type = (*above, is_nullable_type(type)), get_nullable_type(type)
+        serialize = _serializer(type) if is_leaf_type(type) else None
+        complete = self._completer(type, nodes, nullable)
+        field = Field(key=key, nodes=nodes, nullable=nullable, serialize=serialize, complete=complete)
+        resolver = definition.base_resolver
+        is_async = resolver and (resolver.is_async or definition.is_subscription)
+        require(above or is_async)
+        if not resolver:
+            return replace(field, read=attrgetter(definition.python_name))
+        if resolver.root_parameter and not (is_async or nodes[0].arguments or resolver.info_parameter):
+            return replace(field, read=resolver.wrapped_func)
+        field = replace(field, resolve=self._resolving(parent.fields[name], resolver, nodes[0]))
+        return _deferred(field) if above and is_async else field
 
-    def _resolving(self, field: Any, resolver: Any, node: ast.FieldNode) -> tuple[Any, Any]:
-        """Resolvers take `root`, `info` or both, in that order, ahead of their arguments."""
-        function = resolver.wrapped_func
-        if not (node.arguments or resolver.info_parameter):
-            return function, _never
-        place = self._inputs.add(field, node)
-        if not resolver.root_parameter:
-            return None, lambda source, run: function(run, **run.arguments[place])
-        if resolver.info_parameter:
-            raise Unsupported
-        return None, lambda source, run: function(source, **run.arguments[place])
+    def _resolving(self, field: Any, resolver: Any, node: ast.FieldNode) -> Callable[..., Any]:
+        function, place = resolver.wrapped_func, len(self.builders)
+        self.builders.append(self._inputs.arguments(field, node))
+        if resolver.root_parameter and resolver.info_parameter:
+            return lambda source, run: function(source, run, **run.arguments[place])
+        if resolver.root_parameter:
+            return lambda source, run: function(source, **run.arguments[place])
+        require(resolver.info_parameter)
+        return lambda source, run: function(run, **run.arguments[place])
 
-    def _completer(self, type: Any, nodes: list[ast.FieldNode]) -> Callable[[Any, Run, Path], Any]:
-        if isinstance(type, GraphQLObjectType):
-            fields = self._fields(type, [node.selection_set for node in nodes])
-            return lambda source, run, path: _complete_object(fields, source, run, path)
-        if not isinstance(type, GraphQLList):
+    def _completer(self, type: Any, nodes: list[ast.FieldNode], nullable: Nullable) -> Complete:
+        if is_leaf_type(type):
             serialize = _serializer(type)
             return lambda value, run, path: serialize(value)
-        complete = self._completer(get_nullable_type(type.of_type), nodes)
-        # No list of nullable items has a field below it that can fail, so an error never stops at an item.
-        return lambda items, run, path: [
-            None if item is None else complete(item, run, (*path, index)) for index, item in enumerate(items)
-        ]
+        if not isinstance(type, GraphQLList):
+            return partial(complete_object, self._fields(type, [node.selection_set for node in nodes], nullable))
+        complete = self._completer(get_nullable_type(type.of_type), nodes, (*nullable, is_nullable_type(type.of_type)))
+        if is_nullable_type(type.of_type):
+            complete = partial(complete_nullable_item, complete, nodes)
+        return lambda items, run, path: [complete(item, run, (*path, index)) for index, item in enumerate(items)]
 
 
-def _typename(parent: GraphQLObjectType, key: str, nodes: list[ast.FieldNode]) -> Field:
+def _deferred(field: Field) -> Field:
+    """Stands in for a nested async field, and leaves null in its place for now."""
+    return replace(
+        field,
+        read=lambda source: source,
+        serialize=None,
+        complete=lambda source, run, path: run.deferred.append((field, source, path)),
+    )
+
+
+def _typename(parent: GraphQLObjectType, key: str, nodes: list[ast.FieldNode], nullable: Nullable) -> Field:
     """Below the root it is read and serialized; at the root it is resolved and completed."""
 
-    async def resolve(source: Any, run: Run) -> str:
+    async def resolve(*_: object) -> str:
         return parent.name
 
-    return Field(key, nodes, True, lambda _: parent.name, resolve, str, lambda name, run, path: name)
-
-
-async def _execute_root(field: Field, run: Run, pacer: Pacer | None) -> Any:
-    try:
-        value = await (pacer.call(field.resolve, None, run) if pacer else field.resolve(None, run))
-        return None if value is None else field.complete(value, run, (field.key,))
-    except Exception as error:
-        field.failed(error, run, ())
-        return None
-
-
-def _never(*_: Any) -> Any:
-    raise AssertionError
+    field = Field(key=key, nodes=nodes, nullable=nullable, resolve=resolve, complete=lambda name, run, path: name)
+    return replace(field, read=lambda source: parent.name, serialize=str)
 
 
 def _serializer(type: Any) -> Callable[[Any], Any]:
@@ -208,8 +170,8 @@ def _serializer(type: Any) -> Callable[[Any], Any]:
     return cache(serialize) if isinstance(type, GraphQLEnumType) else serialize
 
 
-def plan(operation: ast.OperationDefinitionNode, fragments: Fragments) -> Plan | None:
+def planner_for(operation: ast.OperationDefinitionNode, fragments: Fragments) -> Planner | None:
     try:
-        return Plan(operation, fragments)
+        return Planner(operation, fragments)
     except Unsupported:
         return None

@@ -14,6 +14,7 @@ from app.api.schema.scalars import JSON
 from app.domain import values
 from app.runtime.node import Call
 
+# A resolver that takes this may use only `info.context`. The planner provides nothing else.
 Info = strawberry.Info[Call, None]
 Resolver = Callable[..., Any]
 # The default of an argument whose absence must be told from null.

@@ -1,5 +1,6 @@
 """Puts the features' operations together into the served schema."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import strawberry
@@ -51,8 +52,8 @@ def definition_of(part: Any) -> Any:
     return part.extensions.get("strawberry-definition")
 
 
-def _root(name: str, description: str) -> type:
-    fields = [field for feature in _FEATURES for field in feature.operations.fields[name]]
+def _root(name: str, features: Sequence[Any], description: str) -> type:
+    fields = [field for feature in features for field in feature.operations.fields[name]]
     return create_type(name, fields, description=description)
 
 
@@ -62,14 +63,15 @@ def _portable(directive: GraphQLDirective) -> GraphQLDirective:
     return GraphQLDirective(directive.name, locations, directive.args, description=directive.description)
 
 
-def _build() -> GraphQLSchema:
+def build(features: Sequence[Any]) -> GraphQLSchema:
     schema: GraphQLSchema = strawberry.Schema(
-        _root("Query", "Reads. Each sees every write that was acknowledged before it."),
+        _root("Query", features, "Reads. Each sees every write that was acknowledged before it."),
         _root(
             "Mutation",
+            features,
             "Writes. Fields run in order, and each succeeds or fails alone. An answered one is on disk.",
         ),
-        _root("Subscription", "Streams, over graphql-transport-ws or server-sent events."),
+        _root("Subscription", features, "Streams, over graphql-transport-ws or server-sent events."),
         config=StrawberryConfig(scalar_map=SCALARS),
     )._schema
     schema.directives = tuple(map(_portable, schema.directives))
@@ -87,7 +89,7 @@ def _build() -> GraphQLSchema:
     return schema
 
 
-SCHEMA = _build()
+SCHEMA = build(_FEATURES)
 
 
 def printed() -> str:
