@@ -4,8 +4,13 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
 import asyncpg
+import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
+from app.domain.clock import Clock
+from app.domain.errors import SetupError
+from app.runtime.settings import Settings
+from app.server.application import database_of
 from tests.harness.postgres import query
 
 ANYTHING = {"type": "object", "properties": {"n": {}}}
@@ -30,6 +35,16 @@ def complaint(finished):
     assert finished.stderr.startswith("Error: "), finished.stderr
     assert "Traceback" not in finished.stderr
     return finished.stderr
+
+
+def refusal_to_open(**settings):
+    async def open():
+        async with database_of(Settings(**settings), Clock()).opened():
+            pass
+
+    with pytest.raises(SetupError) as caught:
+        asyncio.run(open())
+    return str(caught.value)
 
 
 def metric(server, name, **labels):

@@ -72,7 +72,7 @@ def test_no_waiter_sleeps_through_a_write_made_while_its_node_heard_nothing(url,
     lock = other.operator.acquireLock(scope=PROJECT, name="l", ttlSeconds=600)
     value = meanwhile(node.operator.awaitGetValue, **KEY, timeoutSeconds=50)
     item = meanwhile(node.operator.shiftCollection, scope=PROJECT, collection="jobs", waitSeconds=50)
-    turn = meanwhile(node.operator.acquireLock, scope=PROJECT, name="l", waitSeconds=50)
+    next_lock = meanwhile(node.operator.acquireLock, scope=PROJECT, name="l", waitSeconds=50)
     node.await_waiters(3)
     deafen(node, relay, url)
     node.operator.setValue(scope=PROJECT, key="behind the waiters' second look", value=1)
@@ -81,7 +81,7 @@ def test_no_waiter_sleeps_through_a_write_made_while_its_node_heard_nothing(url,
     other.operator.addToCollection(scope=PROJECT, collection="jobs", value=2)
     other.operator.releaseLock(scope=PROJECT, name="l", lockToken=lock["lockToken"])
     relay.refuses_listeners = False
-    assert (value.result(20)["value"], item.result(20)[0]["value"], turn.result(20)["acquired"]) == (1, 2, True)
+    assert (value.result(20)["value"], item.result(20)[0]["value"], next_lock.result(20)["acquired"]) == (1, 2, True)
 
 
 def test_a_node_that_hears_nothing_trusts_no_remembered_token_and_starts_no_watch(url, relay, start_node):
@@ -125,7 +125,7 @@ def test_a_commit_whose_answer_is_lost_wakes_its_own_nodes_waiters(url, relay, s
 
 def test_connections_that_fell_silent_are_all_replaced(url, relay, start_node, monkeypatch):
     start_node(url)  # the sweeper, so that only this test's calls use the other node's connections
-    monkeypatch.setattr("app.db.backends.postgres_listener.CONNECT_SECONDS", 2)
+    monkeypatch.setattr("app.db.backends.postgres_listener._SILENCE_SECONDS", 2)
     node = start_node(relay.url(url))
     written = node.operator.setValue(**KEY, value=1)
     assert node.operator.getValue(**KEY) == written

@@ -1,33 +1,19 @@
 """What keeps a server from starting is told in one plain message."""
 
-import asyncio
 import socket
 
 import pytest
 from pydantic import ValidationError
 
 from app.db.backends.sqlite import FILE_NAME
-from app.domain.clock import Clock
-from app.domain.errors import SetupError
 from app.runtime.settings import Settings
-from app.server.application import database_of
 from tests.harness import free_port
 from tests.harness.client import PROJECT
 from tests.harness.postgres import query
 from tests.harness.process import ServerProcess
 from tests.harness.server import Server
 from tests.operations.relay import Relay
-from tests.operations.support import complaint
-
-
-def refusal_to_open(**settings):
-    async def open():
-        async with database_of(Settings(**settings), Clock()).opened():
-            pass
-
-    with pytest.raises(SetupError) as caught:
-        asyncio.run(open())
-    return str(caught.value)
+from tests.operations.support import complaint, refusal_to_open
 
 
 def test_every_bad_setting_is_named_and_none_is_quoted(stepstore, tmp_path):
@@ -119,7 +105,7 @@ def test_what_postgres_refuses_is_passed_on(postgres):
 
 
 def test_a_postgres_that_never_answers(monkeypatch):
-    monkeypatch.setattr("app.db.backends.postgres.CONNECT_SECONDS", 0.1)
+    monkeypatch.setattr("app.db.backends.postgres_url.CONNECT_SECONDS", 0.1)
     with socket.create_server(("127.0.0.1", 0)) as mute:
         assert "no answer" in refusal_to_open(database_url=f"postgresql://127.0.0.1:{mute.getsockname()[1]}/db")
 

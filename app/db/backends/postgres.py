@@ -1,37 +1,43 @@
 """PostgreSQL: any number of nodes, kept apart by their workspaces' row locks and in touch by LISTEN and NOTIFY."""
 
 import asyncio
+import secrets
 from collections.abc import AsyncIterator, Awaitable, Collection, Sequence
 from contextlib import asynccontextmanager, closing, nullcontext, suppress
-from functools import cache
-from typing import TYPE_CHECKING, Any
+from functools import cache, partial
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import asyncpg
 from sqlalchemy.dialects.postgresql.asyncpg import dialect
 from sqlalchemy.ext.asyncio import create_async_engine
 
-from app.db.backends.postgres_listener import CHANNEL, CONNECT_SECONDS, MIGRATION_LOCK, NOW, Link
+from app.db.backends import postgres_url
+from app.db.backends.postgres_connections import AWAY, Connector, explain
+from app.db.backends.postgres_listener import CHANNEL, MIGRATION_LOCK, NODE_LOCKS, NOW, Listener
 from app.db.database import READ_CONNECTIONS, Columns, Database, DatabaseAway, Snapshot, Transaction
 from app.db.migrations import migrate
 from app.db.notifier import Change
 from app.db.statements import Statement
 from app.db.tables import WORKSPACES, Id, Row, Table
 from app.domain.clock import Clock
-from app.domain.errors import SetupError
 
 if TYPE_CHECKING:
     Driver = asyncpg.Connection[Any] | asyncpg.pool.PoolConnectionProxy[Any]
 
+Result = TypeVar("Result")
+
 _DIALECT = dialect()  # type: ignore[no-untyped-call]
-_OLDEST_VERSION = 14  # for idle_session_timeout
 _TIMEOUT_SECONDS = 30
 _STATEMENT_CHARACTERS = 8_000_000
+_WARNING = "01000"  # its SQLSTATE
 
 # A statement must see what was committed while an earlier one waited for a lock.
 _ISOLATION = {"default_transaction_isolation": "read committed"}
 _SESSION = _ISOLATION | {
-    "application_name": "stepstore",
     "synchronous_commit": "on",
+    "client_min_messages": "warning",  # `commit` listens for warnings
+    # PostgreSQL must give up before the node does, or the session would go on waiting after the node has left.
+    "lock_timeout": f"{_TIMEOUT_SECONDS - 5}s",
     # A frozen or cut-off node must not keep its locks.
     "idle_in_transaction_session_timeout": "15s",
     # Every statement is written for an index. Left free, the planner picks a scan while a table is
@@ -43,20 +49,6 @@ _SESSION = _ISOLATION | {
     "enable_sort": "off",
     "jit": "off",
 }
-_AWAY = (
-    OSError,
-    asyncpg.InterfaceError,
-    asyncpg.InternalClientError,
-    asyncpg.PostgresConnectionError,
-    asyncpg.InvalidAuthorizationSpecificationError,
-    asyncpg.InsufficientResourcesError,
-    asyncpg.OperatorInterventionError,
-    asyncpg.TransactionRollbackError,
-    asyncpg.PostgresSystemError,
-    asyncpg.ReadOnlySQLTransactionError,
-    asyncpg.IdleInTransactionSessionTimeoutError,
-    asyncpg.ObjectNotInPrerequisiteStateError,
-)
 
 # In order of id, so that two nodes cannot deadlock. The time is read for each row once it is locked. Other rows are
 # loaded by a later statement, since this one sees the database as it was before the wait.
@@ -101,10 +93,16 @@ class _Session(Snapshot):
     def __init__(self, driver: "Driver") -> None:
         self._driver = driver
 
+    async def begin(self, script: str) -> None:
+        await self._await(self._driver.execute(script))
+
     async def run(self, sql: str, *arguments: Any) -> list[Columns]:
+        return [tuple(record) for record in await self._await(self._driver.fetch(sql, *arguments))]
+
+    async def _await(self, request: Awaitable[Result]) -> Result:
         try:
-            return [tuple(record) for record in await self._driver.fetch(sql, *arguments)]
-        except _AWAY as error:
+            return await request
+        except AWAY as error:
             raise DatabaseAway(type(error).__name__) from None
         except asyncio.CancelledError:
             # Cancelled while it was being prepared, a statement leaves a transaction open that asyncpg cannot see.
@@ -123,9 +121,9 @@ class _Session(Snapshot):
 
 
 class _Transaction(_Session, Transaction):
-    def __init__(self, driver: "Driver", link: Link) -> None:
+    def __init__(self, driver: "Driver", listener: Listener) -> None:
         super().__init__(driver)
-        self._link = link
+        self._listener = listener
 
     async def lock(self, workspaces: Collection[int], clock: Clock) -> None:
         held = await self.run(_LOCK, list(workspaces))
@@ -146,14 +144,34 @@ class _Transaction(_Session, Transaction):
 
     async def commit(self, changes: Sequence[Change]) -> None:
         if changes:
-            notices = list(self._link.notices(changes))
+            notices = list(self._listener.notices(changes))
             await self.run(f"SELECT pg_notify('{CHANNEL}', notice) FROM unnest($1::text[]) AS notice", notices)
         try:
-            await self._driver.execute("COMMIT")
+            await self._commit()
         except Exception as error:
             # Whatever the cause, it may have happened: the writer must not apply these commands again.
-            self._link.doubt(changes)
+            self._listener.announce_unconfirmed(changes)
             raise DatabaseAway(type(error).__name__) from None
+
+    async def _commit(self) -> None:
+        """If someone cancels its wait for a standby, PostgreSQL reports success and only adds a warning."""
+        warnings: list[asyncpg.PostgresLogMessage] = []
+
+        def note(connection: object, message: asyncpg.PostgresLogMessage) -> None:
+            if message.sqlstate == _WARNING:
+                warnings.append(message)
+
+        self._driver.add_log_listener(note)
+        try:
+            await self._driver.execute("COMMIT")
+        finally:
+            self._driver.remove_log_listener(note)
+        if warnings:
+            raise _NotReplicated
+
+
+class _NotReplicated(Exception):
+    pass
 
 
 async def _keep_session(connection: object) -> None:
@@ -164,68 +182,50 @@ class PostgresDatabase(Database):
     def __init__(self, url: str, clock: Clock) -> None:
         super().__init__(clock)
         self._url = url
-        self._link = Link(url, clock, self.notifier)
+        # A commit that waits for a standby outlives its connection. With this lock the node's next transaction waits
+        # for it and times out, so each node leaves one such session at most.
+        self._begin = f"BEGIN; SELECT pg_advisory_xact_lock({NODE_LOCKS}, {secrets.randbits(31)})"
 
     @property
     def sweeps(self) -> bool:
-        return self._link.sweeps
+        return self._listener.sweeps
 
     @asynccontextmanager
     async def opened(self) -> AsyncIterator[None]:
         try:
+            self._connector = Connector(postgres_url.parse(self._url))
+            self._listener = Listener(self._connector, self.clock, self.notifier)
+            await self._connector.check_server()
             await self._migrate()
-            await self._link.connect()
-        except ValueError:
-            # Its text can quote a piece of the password.
-            raise SetupError(
-                "The PostgreSQL URL cannot be read. Write it as postgresql://user:password@host:5432/database, "
-                "with any / ? # @ or % in the password percent-encoded."
-            ) from None
-        except (*_AWAY, asyncpg.PostgresError) as error:
-            raise SetupError(
-                f"Cannot use PostgreSQL: {str(error) or 'no answer'}. Check its URL, and that it runs."
-            ) from None
-        with closing(self._link):
+            await self._listener.connect()
+        except (ValueError, *AWAY, asyncpg.PostgresError) as error:
+            raise explain(error) from None
+        with closing(self._listener):
             # The writer has a connection of its own, so that reads never keep it waiting.
             async with self._pool(READ_CONNECTIONS) as self._readers, self._pool(1) as self._writers:
-                keeping_up = asyncio.create_task(self._link.keep_up(self._renew_connections))
+                listening = asyncio.create_task(self._listener.run(self._renew_connections))
                 try:
                     yield
                 finally:
-                    keeping_up.cancel()
-                    await asyncio.wait([keeping_up])
+                    listening.cancel()
+                    await asyncio.wait([listening])
 
     async def _migrate(self) -> None:
-        def connect() -> "Awaitable[asyncpg.Connection[Any]]":
-            return asyncpg.connect(self._url, timeout=CONNECT_SECONDS, server_settings=_ISOLATION)
-
-        connection = await connect()
-        try:
-            if connection.get_server_version().major < _OLDEST_VERSION:
-                raise SetupError(f"Stepstore needs PostgreSQL {_OLDEST_VERSION} or newer.")
-            if connection.get_settings().server_encoding != "UTF8":
-                raise SetupError("The PostgreSQL database must be created with ENCODING 'UTF8'.")
-        finally:
-            await connection.close()
+        connect = partial(self._connector.connect, "stepstore", _ISOLATION)
         engine = create_async_engine("postgresql+asyncpg://", async_creator=connect)
         await migrate(engine, f"SELECT pg_advisory_xact_lock({MIGRATION_LOCK}, 0)")
 
     async def _renew_connections(self) -> None:
-        """After a failover the old ones may look open, and each would keep a call waiting for its timeout."""
+        """The old ones may lead to a former primary, or look open and keep a call waiting for its timeout."""
         await self._readers.expire_connections()
         await self._writers.expire_connections()
 
     @asynccontextmanager
     async def _pool(self, size: int) -> AsyncIterator["asyncpg.Pool[Any]"]:
-        pool = await asyncpg.create_pool(
-            self._url,
-            min_size=0,
-            max_size=size,
-            reset=_keep_session,
-            timeout=CONNECT_SECONDS,
-            command_timeout=_TIMEOUT_SECONDS,
-            server_settings=_SESSION,
-        )
+        async def connect(*_: object, **options: Any) -> "asyncpg.Connection[Any]":
+            return await self._connector.connect("stepstore", _SESSION, command_timeout=_TIMEOUT_SECONDS, **options)
+
+        pool = await asyncpg.create_pool(connect=connect, min_size=0, max_size=size, reset=_keep_session)
         try:
             yield pool
         finally:
@@ -247,8 +247,8 @@ class PostgresDatabase(Database):
 
     @asynccontextmanager
     async def transaction(self, workspaces: Collection[int]) -> AsyncIterator[_Transaction]:
-        async with _connected(self._writers, "BEGIN") as driver:
-            transaction = _Transaction(driver, self._link)
+        async with _connected(self._writers, self._begin) as driver:
+            transaction = _Transaction(driver, self._listener)
             await transaction.lock(workspaces, self.clock)
             yield transaction
 
@@ -258,20 +258,20 @@ async def _connected(pool: "asyncpg.Pool[Any]", begin: str | None = None) -> Asy
     """A connection of the pool, inside the transaction that `begin` starts."""
     try:
         driver = await pool.acquire(timeout=_TIMEOUT_SECONDS)
-    except _AWAY as error:
+    except AWAY as error:
         raise DatabaseAway(type(error).__name__) from None
     try:
         if begin:
-            await _Session(driver).run(begin)
+            await _Session(driver).begin(begin)
         yield driver
     except DatabaseAway:
         # This rolls back too, without a second wait for an answer.
-        with suppress(*_AWAY):
+        with suppress(*AWAY):
             driver.terminate()
         raise
     finally:
         # If this fails the connection is gone, and its transaction with it.
-        with suppress(*_AWAY):
+        with suppress(*AWAY):
             try:
                 if driver.is_in_transaction():
                     await driver.execute("ROLLBACK")
