@@ -109,6 +109,7 @@ async def running(node: Node) -> AsyncIterator[None]:
 
 
 async def _repeat(node: Node, job: Job, seconds: float) -> None:
+    node.metrics.declare_task(job.__name__)
     due = asyncio.Event()
     while True:
         next_run = node.clock.now() + round(seconds * SECOND)

@@ -63,6 +63,8 @@ def test_the_series_to_alert_on_start_at_zero_and_use_no_label_of_prometheus_own
     for field in ("getValue", "setValue", "watchKeys"):
         for outcome in ("OK", "INTERNAL", "UNAVAILABLE"):
             assert f'stepstore_operations_total{{field="{field}",outcome="{outcome}"}} 0.0' in text
+    assert 'stepstore_sweeps_total{outcome="failed",task="expire_keys"} 0.0' in text
+    assert 'stepstore_swept_rows_total{task="expire_keys"} 0.0' in text
     assert not re.search(r"[{,](job|instance)=", text)
 
 
