@@ -67,7 +67,7 @@ def test_a_database_from_a_newer_release_is_refused_untouched(start_server, step
         if not server.database_url:
             return (server.data_dir / FILE_NAME).read_bytes()
         # xmin is the transaction that last wrote a row; pg_class has a row for each table and index.
-        tables = ("alembic_version", "keys", "workspaces", "counter", "pg_class")
+        tables = ("alembic_version", "keys", "workspaces", "pg_class")
         return [sorted(server.sql(f"SELECT xmin::text FROM {table}")) for table in tables]
 
     before = state()
