@@ -1,7 +1,7 @@
 """What the services of one process share, and what belongs to one call."""
 
 import asyncio
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Awaitable, Callable, Hashable
 from typing import Any, TypeVar
 
@@ -13,12 +13,47 @@ from app.db.writer import Command, Writer
 from app.domain import limits
 from app.domain.access import Access
 from app.domain.budget import Budget
+from app.domain.errors import Code, Refusal
+from app.domain.shares import within_share
 from app.domain.stores import Store
 from app.runtime.authentication import Authenticator
 from app.runtime.metrics import Metrics
 from app.runtime.settings import Settings
 
 Result = TypeVar("Result")
+
+
+class Waiters:
+    """The calls that are waiting, each known by the function that wakes it."""
+
+    def __init__(self, capacity: int) -> None:
+        self._capacity = capacity
+        self._workspaces: dict[Callable[[], None], int] = {}
+        self._counts: Counter[int] = Counter()
+
+    def __len__(self) -> int:
+        return len(self._workspaces)
+
+    def __contains__(self, wake: object) -> bool:
+        return wake in self._workspaces
+
+    def join(self, wake: Callable[[], None], workspace: int) -> None:
+        if not within_share(self._counts[workspace], len(self), self._capacity):
+            raise Refusal(
+                Code.LIMIT_EXCEEDED,
+                f"This workspace has its share of the node's {self._capacity:,} waiters (STEPSTORE_MAX_WAITERS). "
+                "Retry later.",
+            )
+        self._workspaces[wake] = workspace
+        self._counts[workspace] += 1
+
+    def leave(self, wake: Callable[[], None]) -> None:
+        if (workspace := self._workspaces.pop(wake, None)) is not None:
+            self._counts[workspace] -= 1
+
+    def wake_all(self) -> None:
+        for wake in self._workspaces:
+            wake()
 
 
 class Node:
@@ -31,8 +66,8 @@ class Node:
         self.authenticator = Authenticator(database, operator_secret)
 
         self.stopping = False
-        # How to wake each waiter, and the lines of those that take turns. See waiting.py.
-        self.waiters: set[Callable[[], None]] = set()
+        self.waiters = Waiters(settings.max_waiters)
+        # The waiters that want the same lock, rate limit or collection. See waiting.py.
         self.lines: dict[Hashable, Any] = {}
         # Stores as last seen, to check a value before its write is queued. The write confirms them.
         self.known_stores: dict[tuple[int, str], Store] = {}
@@ -41,8 +76,7 @@ class Node:
 
     def end_waits(self) -> None:
         self.stopping = True
-        for wake in self.waiters:
-            wake()
+        self.waiters.wake_all()
 
 
 class Call(msgspec.Struct):

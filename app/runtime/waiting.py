@@ -10,7 +10,7 @@ import msgspec
 from app.db.notifier import Listener
 from app.db.tables import IDEMPOTENCY_RECORDS, TOKENS, Id, Table
 from app.db.writer import Command
-from app.domain.clock import NEVER, duration
+from app.domain.clock import NEVER, Timer, duration
 from app.domain.errors import Code, Refusal
 from app.runtime.node import Call
 
@@ -21,11 +21,15 @@ AT_ONCE = 0
 class Waiter:
     """Listen first, then look, then sleep: a commit in between makes the sleep return at once."""
 
-    __slots__ = ("_alarm", "_call", "_listening", "_woken")
+    __slots__ = ("_alarm", "_call", "_deadline", "_listening", "_timeout", "_woken", "timed_out")
 
-    def __init__(self, call: Call) -> None:
+    def __init__(self, call: Call, wait: int | None = None) -> None:
+        """`timed_out` is set once `wait` is over."""
+        self.timed_out = wait == 0
         self._call = call
-        self._listening: list[tuple[Table[Any], Id, Listener]] = []
+        self._deadline = None if wait is None else call.node.clock.now() + wait
+        self._timeout: Timer | None = None
+        self._listening: list[tuple[Table[Any], Id, Listener, str | None]] = []
         self._alarm: asyncio.Future[None] | None = None
         self._woken = False
 
@@ -36,13 +40,15 @@ class Waiter:
 
     def __exit__(self, *_: object) -> None:
         node = self._call.node
+        if self._timeout:
+            self._timeout.cancel()
         for listening in self._listening:
             node.database.notifier.forget(*listening)
-        node.waiters.discard(self.wake)
+        node.waiters.leave(self.wake)
         node.metrics.waiters.set(len(node.waiters))
 
-    def listen(self, table: Table[Any], prefix: Id, listener: Listener | None = None) -> None:
-        self._listening.append(listening := (table, prefix, listener or self.wake))
+    def listen(self, table: Table[Any], id: Id, listener: Listener | None = None, prefix: str | None = None) -> None:
+        self._listening.append(listening := (table, id, listener or self.wake, prefix))
         self._call.node.database.notifier.listen(*listening)
 
     def wake(self, _: object = None) -> None:
@@ -56,18 +62,16 @@ class Waiter:
         if node.stopping:
             raise Refusal(Code.UNAVAILABLE, "The server is shutting down. Make the call again.")
         if self.wake not in node.waiters:
-            if len(node.waiters) >= node.settings.max_waiters:
-                raise Refusal(
-                    Code.LIMIT_EXCEEDED,
-                    f"This node has {node.settings.max_waiters:,} waiters (STEPSTORE_MAX_WAITERS). Retry later.",
-                )
-            node.waiters.add(self.wake)
+            node.waiters.join(self.wake, self._call.access.workspace)
             node.metrics.waiters.set(len(node.waiters))
             if self._call.on_wait:
                 self._call.on_wait()
         await node.authenticator.confirm(self._call.access)
 
     async def sleep(self, until: int = NEVER) -> None:
+        if self._deadline is not None and not self._timeout:
+            # One timer for the whole wait: unlike the time of day, it is not moved when the clock is set.
+            self._timeout = self._call.node.clock.call_at(self._deadline, self._time_out)
         await self.check()
         if not self._woken:
             self._alarm = asyncio.get_running_loop().create_future()
@@ -80,6 +84,10 @@ class Waiter:
                     timer.cancel()
         self._woken = False
         await self.check()
+
+    def _time_out(self) -> None:
+        self.timed_out = True
+        self.wake()
 
 
 def wait_of(call: Call, argument: str, seconds: float) -> int:
@@ -120,22 +128,21 @@ async def wait_in_line(call: Call, wait: int, command: Command[Attempt[Result]],
         return (await _attempt(call, command)).result
     table, id = command.needs[0]
     node = call.node
-    deadline = node.clock.now() + wait
     line: _Line | None = node.lines.get(name := (table, id, terms))
     if line is None:
         line = node.lines[name] = _Line()
         node.database.notifier.listen(table, id, line.wake_first)
-    with Waiter(call) as waiter:
+    with Waiter(call, wait) as waiter:
         for need in command.needs:
             if need[0] is IDEMPOTENCY_RECORDS:
-                waiter.listen(*need)  # a retry is owed its original's result at once, wherever it stands in line
+                waiter.listen(*need)  # a retry gets its original's result at once, wherever it stands in line
         line.waiters[waiter] = None
         try:
             while True:
                 outcome = await _attempt(call, command)
-                if outcome.retry_at is None or node.clock.now() >= deadline:
+                if outcome.retry_at is None or waiter.timed_out:
                     return outcome.result
-                await waiter.sleep(min(deadline, outcome.retry_at) if line.first() is waiter else deadline)
+                await waiter.sleep(outcome.retry_at if line.first() is waiter else NEVER)
         finally:
             was_first = line.first() is waiter
             del line.waiters[waiter]

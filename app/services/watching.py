@@ -54,13 +54,11 @@ async def await_value(
     id = scope.id(check_key(name))
     holds = test_for(until)
     fallback = keys.prepare_default(default, wanted)
-    clock = call.node.clock
-    deadline = clock.now() + wait_of(call, "timeoutSeconds", timeout_seconds)
-    with Waiter(call) as waiter:
+    with Waiter(call, wait_of(call, "timeoutSeconds", timeout_seconds)) as waiter:
         waiter.listen(KEYS, id)
-        while not (met := holds(key := await repository.get(call.node.database, id))) and clock.now() < deadline:
+        while not (met := holds(key := await repository.get(call.node.database, id))) and not waiter.timed_out:
             # Its expiry is a change too. The value is let go: a waiter must stay small.
-            wake_at, key = min(deadline, (key and key.expires_at) or NEVER), None
+            wake_at, key = (key and key.expires_at) or NEVER, None
             await waiter.sleep(wake_at)
     shown = show(call, scope, name, key, wanted, fallback)
     return Awaited(not met, shown.found, shown.json, shown.version)
@@ -71,14 +69,14 @@ class Watch(Waiter):
 
     __slots__ = ("_broken",)
 
-    def __init__(self, call: Call, table: Table[Any], prefix: Id) -> None:
+    def __init__(self, call: Call, table: Table[Any], id: Id, prefix: str | None = None) -> None:
         super().__init__(call)
-        self._broken = None if call.node.database.notifier.connected else _deaf()
-        self.listen(table, prefix, self._hear)
+        self._broken = None if call.node.database.notifier.connected else _disconnected()
+        self.listen(table, id, self._hear, prefix)
 
     def _hear(self, change: Change | None) -> None:
         if change is None:
-            self.end(_deaf())
+            self.end(_disconnected())
         else:
             self.changed(change)
 
@@ -95,7 +93,7 @@ class Watch(Waiter):
         await super().check()
 
 
-def _deaf() -> Refusal:
+def _disconnected() -> Refusal:
     return Refusal(Code.UNAVAILABLE, "This node lost the database's notifications. Subscribe again.")
 
 
@@ -114,18 +112,20 @@ class KeyChange(msgspec.Struct, frozen=True, gc=False):
 class _KeyWatch(Watch):
     """Notes which keys changed, not how: a slow listener costs one name for each, and gets its latest state."""
 
-    __slots__ = ("_prefix", "_scope", "_sent", "backlog", "next_expiry")
+    __slots__ = ("_scope", "_sent", "backlog", "next_expiry")
 
     def __init__(self, call: Call, scope: Scope, name: str | None, prefix: str) -> None:
-        super().__init__(call, KEYS, (scope.workspace, scope.path) if name is None else scope.id(name))
+        if name is None:
+            super().__init__(call, KEYS, (scope.workspace, scope.path), prefix)
+        else:
+            super().__init__(call, KEYS, scope.id(name))
         self._scope = scope
-        self._prefix = prefix
         self._sent: dict[str, tuple[int, int]] = {}  # version and expiry
         self.next_expiry = NEVER
         self.backlog: OrderedDict[str, bool] = OrderedDict()
 
     def changed(self, change: Change) -> None:
-        if self._broken or not change.id[2].startswith(self._prefix):
+        if self._broken:
             return
         self.backlog[change.id[2]] = change.had_expired
         if len(self.backlog) > limits.WATCH_BACKLOG_KEYS:
@@ -133,7 +133,7 @@ class _KeyWatch(Watch):
             self.end(Refusal(Code.LIMIT_EXCEEDED, "This listener fell too far behind. Subscribe again."))
         self.wake()
 
-    def news(self, name: str, key: Key | None, expired: bool = False) -> KeyChange | None:
+    def change_to_send(self, name: str, key: Key | None, expired: bool = False) -> KeyChange | None:
         """None if this state was just sent: a read can be ahead of the notice of what it saw."""
         state = (key.version, key.expires_at or NEVER) if key else (0, NEVER)
         if self._sent.get(name) == state:
@@ -165,7 +165,7 @@ async def watch_keys(call: Call, ref: ScopeRef, name: str | None, prefix: str | 
         await watch.check()
         async for key in _as_they_are(call, scope, name, prefix):
             await watch.check()
-            if change := watch.news(key.key, key):
+            if change := watch.change_to_send(key.key, key):
                 yield change
             if pace.is_due():
                 await pace.rest()
@@ -178,7 +178,7 @@ async def watch_keys(call: Call, ref: ScopeRef, name: str | None, prefix: str | 
                 stored = await database.get(KEYS, scope.id(changed))
                 current = live(stored, database.clock.now())
                 await watch.check()
-                if change := watch.news(changed, current, had_expired or stored is not current):
+                if change := watch.change_to_send(changed, current, had_expired or stored is not current):
                     yield change
                 if pace.is_due():
                     await pace.rest()

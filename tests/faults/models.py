@@ -90,7 +90,7 @@ class Queue(NamedTuple):
 
 
 class Lock(NamedTuple):
-    """No lock expires during a run."""
+    """No lock expires during a run. One who has released it holds nothing, whatever idempotency key they repeat."""
 
     holder: str | None = None
     fence: int = 0

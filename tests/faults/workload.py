@@ -43,6 +43,7 @@ class Worker:
         self._history = history
         self._scope = history.scope
         self._random = random.Random(name)
+        self._holder = None
         self._names = (f"{name}.{number}" for number in itertools.count())
 
     def work(self, objects, stop):
@@ -103,7 +104,10 @@ class Worker:
                     )
 
     def lock(self):
-        holder = next(self._names)
+        # As a run that is retried after it released the lock, which makes a fresh attempt under its old key.
+        if self._holder is None or self._random.random() < 0.5:
+            self._holder = next(self._names)
+        holder = self._holder
         # Always repeatable: a lock whose token was lost would stay taken, and the rest of the round prove nothing.
         lock = self._call(
             "lock", ("acquire", holder), lambda lock: lock["fence"] or TAKEN,

@@ -39,3 +39,9 @@ class ManualClock(Clock):
         for timer in [timer for timer in self._timers if timer.moment <= self._now]:
             timer.cancel()
             timer.callback()
+
+    def set_back(self, seconds):
+        """As when a machine's time of day is corrected: its timers still run for as long as they were set."""
+        self._now -= round(seconds * SECOND)
+        for timer in self._timers:
+            timer.moment -= round(seconds * SECOND)

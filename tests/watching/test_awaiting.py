@@ -6,7 +6,8 @@ from unittest.mock import patch
 import pytest
 
 from app.db.repositories import keys as repository
-from tests.harness.client import RUN, WORKFLOW, document, refused, request_for
+from tests.harness.batches import outcome_of
+from tests.harness.client import PROJECT, RUN, WORKFLOW, document, refused, request_for
 from tests.harness.crowds import abandoned, cut
 from tests.harness.moments import DAY, INSTANT
 
@@ -159,7 +160,7 @@ def test_a_client_that_drops_its_stream_is_freed_without_a_write(server, api, so
         cut(socket)
         server.await_waiters(1)
     server.await_waiters(0)
-    assert not server.node.database.notifier._listeners["keys"]
+    assert "keys" not in {table for table, _ in server.node.database.notifier._by_id}
 
 
 def test_a_client_that_drops_its_long_poll_is_freed_without_a_write(server, api):
@@ -199,3 +200,18 @@ def test_a_node_holds_as_many_waiters_as_its_setting_says(server, start_server):
         api.setValue(**A, value=1)
         assert next(first)["found"]
         assert next(socket.subscribe("watchKeys", scope=WORKFLOW))["kind"] == "SYNCED"
+
+
+@pytest.mark.parametrize(
+    ("name", "arguments"),
+    [
+        ("awaitGetValue", {"key": "never", "timeoutSeconds": 2}),
+        ("shiftCollection", {"collection": "empty", "waitSeconds": 2}),
+    ],
+)
+def test_a_wait_lasts_as_long_when_the_clock_is_set_back(server, api, socket, name, arguments):
+    waiting = socket.start(request_for(name, scope=PROJECT, **arguments))
+    server.await_waiters(1)
+    server.run(server.clock.set_back, 8)
+    server.advance(2)
+    assert outcome_of(waiting) in ([], {"timedOut": True, "found": False, "value": None, "version": 0})

@@ -1,9 +1,12 @@
 """`watchKeys`, over WebSocket and SSE."""
 
 from contextlib import ExitStack
+from functools import partial
 
 import pytest
 
+from app.db.notifier import Change, Notifier
+from app.db.tables import KEYS
 from app.domain import limits
 from tests.harness.client import RUN, WORKFLOW, refused
 from tests.harness.crowds import at_once
@@ -153,3 +156,15 @@ def test_a_watch_ends_when_its_node_loses_notifications(server, watch, stack):
     server.run(notifier.set_connected, False)
     with refused("UNAVAILABLE", "Subscribe again"):
         next(events)
+
+
+def test_a_change_reaches_only_the_listeners_of_its_own_prefixes():
+    notifier, heard = Notifier(), []
+    listeners = {
+        prefix: partial(lambda prefix, _: heard.append(prefix), prefix) for prefix in ("", "a", "ab", "abc", "b")
+    }
+    for prefix, listener in listeners.items():
+        notifier.listen(KEYS, (1, "scope"), listener, prefix)
+    notifier.forget(KEYS, (1, "scope"), listeners["a"], "a")
+    notifier.publish([Change("keys", (1, "scope", "ab"), False), Change("keys", (2, "scope", "b"), False)])
+    assert sorted(heard) == ["", "ab"]

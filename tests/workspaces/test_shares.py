@@ -1,0 +1,97 @@
+"""What one workspace may take of a server: bytes, waiters and queued writes."""
+
+import pytest
+
+from tests.harness.batches import outcome_of, writer_held
+from tests.harness.client import PROJECT, RUN, Refused, refused, request_for
+from tests.harness.stores import new_store, write
+
+KEY = {"scope": PROJECT, "key": "ab"}
+QUEUE = {"scope": RUN, "collection": "q"}
+
+
+def used(api):
+    return api.viewer()["workspace"]["usedBytes"]
+
+
+def limit(server, api, most):
+    assert server.operator.setByteLimit(workspace=api.workspace_name, byteLimit=most)["byteLimit"] == most
+
+
+def test_used_bytes_follow_keys_items_and_entries(server, api):
+    assert (used(api), api.viewer()["workspace"]["byteLimit"]) == (0, None)
+    api.setValue(**KEY, value="x" * 9_000)
+    api.setValue(**KEY, value="x" * 8, ttlSeconds=5)
+    assert used(api) == 10
+    api.addToCollection(**QUEUE, value="x" * 5_000)
+    api.leaseFromCollection(**QUEUE)
+    assert used(api) == 5_010
+    new_store(api)
+    write(api, 1_000, entryId="e")
+    write(api, 1, entryId="e")
+    assert used(api) == 5_010 + len('{"n":1}')
+    api.clearStore(store="s")
+    api.deleteScope(scope=RUN)
+    assert used(api) == 10
+    server.advance(5)
+    server.sweep()
+    assert used(api) == 0
+
+
+def test_a_write_that_would_pass_the_limit_changes_nothing(server, api):
+    new_store(api)
+    limit(server, api, 100)
+    api.setValue(**KEY, value="x" * 98)
+    for adding in (
+        lambda: api.setValue(**KEY, value="x" * 99),
+        lambda: api.addToCollection(**QUEUE, value=1),
+        lambda: write(api, 1),
+        lambda: api.transact(steps=[{"delete": KEY}, {"addToCollection": {**QUEUE, "value": "x" * 101}}]),
+    ):
+        with refused("QUOTA_EXCEEDED", "byteLimit"):
+            adding()
+    assert (used(api), api.getValue(**KEY)["size"], api.collection(**QUEUE)["ready"]) == (100, 98, 0)
+    server.new_workspace().setValue(**KEY, value="x" * 200)
+
+
+def test_past_the_limit_what_adds_nothing_goes_on(server, api):
+    api.setValue(**KEY, value="long")
+    api.addToCollection(**QUEUE, value=1)
+    limit(server, api, 0)
+    api.setValue(**KEY, value="abc")
+    [item] = api.leaseFromCollection(**QUEUE)
+    api.ackItems(**QUEUE, receipts=[item["receipt"]])
+    api.deleteValue(**KEY)
+    assert used(api) == 0
+    limit(server, api, None)
+    api.setValue(**KEY, value=1)
+    with refused("BAD_INPUT", "byteLimit"):
+        limit(server, api, -1)
+
+
+def test_one_workspace_cannot_take_every_waiter(start_server, stack):
+    server = start_server(max_waiters=20)
+    greedy, quiet = server.new_workspace(), server.new_workspace()
+    socket = stack.enter_context(greedy.socket())
+    for _ in range(16):
+        assert next(socket.subscribe("watchKeys", scope=PROJECT))["kind"] == "SYNCED"
+    with refused("LIMIT_EXCEEDED", "share"):
+        next(socket.subscribe("watchKeys", scope=PROJECT))
+    assert next(stack.enter_context(quiet.socket()).subscribe("watchKeys", scope=PROJECT))["kind"] == "SYNCED"
+
+
+def test_one_workspace_cannot_fill_the_write_queue_or_keep_another_behind_it(start_server, stack):
+    server = start_server(max_queued_writes=500)
+    greedy, quiet = (stack.enter_context(server.new_workspace().socket()) for _ in range(2))
+    request = request_for("atomicIncrement", **KEY, select="value")
+    with writer_held(server) as spy:
+        flood = [greedy.start(request) for _ in range(400)]
+        with pytest.raises(Refused, match="UNAVAILABLE"):
+            next(greedy.start(request))
+        last = quiet.start(request)
+        for _ in range(402):
+            spy.await_command()
+        answered = []
+        server.run(lambda: [answer.add_done_callback(answered.append) for answer in spy.answers])
+    assert (outcome_of(last), outcome_of(flood[-1])) == ({"value": 1}, {"value": 400})
+    assert answered.index(spy.answers[-1]) == 1
