@@ -62,7 +62,7 @@ def worker() -> Iterator[subprocess.Popen[bytes]]:
     except BaseException as error:
         if not isinstance(error, Exception):
             process.kill()
-            process.wait()
+            _stop(process)
         raise
     finally:
         if process.returncode is None:
