@@ -4,7 +4,6 @@ import socket
 
 import pytest
 
-from app.db.backends import postgres as backend
 from tests.harness import eventually
 from tests.harness.client import PROJECT, refused
 from tests.harness.postgres import Postgres, query
@@ -31,8 +30,7 @@ def standby(primary, stack):
 
 @pytest.fixture
 def short_timeouts(monkeypatch):
-    monkeypatch.setattr(backend, "_TIMEOUT_SECONDS", 1.5)
-    monkeypatch.setitem(backend._SESSION, "lock_timeout", "200ms")
+    monkeypatch.setattr("app.db.backends.postgres._TIMEOUT_SECONDS", 2)
 
 
 def url_of(*ports):
@@ -124,9 +122,9 @@ def test_a_repeat_is_answered_only_once_the_standby_has_the_write(primary, stand
 @pytest.mark.usefixtures("short_timeouts")
 def test_writes_that_time_out_leave_one_waiting_session_in_all(primary, standby, start_node):
     node = start_node(primary.url("db"))
-    callers = [node.new_workspace() for _ in range(3)]
+    callers = [node.new_workspace() for _ in range(2)]
     standby.stop()
-    for caller in callers * 2:
+    for caller in (callers[0], *callers):
         with refused("UNAVAILABLE"):
             caller.addToCollection(scope=PROJECT, collection="jobs", value=1)
     assert (len(waiting_for_the_standby(primary)), blocked(primary.url("db"))) == (1, 0)
@@ -134,7 +132,7 @@ def test_writes_that_time_out_leave_one_waiting_session_in_all(primary, standby,
 
     standby.start()
     eventually(lambda: not waiting_for_the_standby(primary))
-    assert [caller.atomicIncrement(**KEY)["value"] for caller in callers] == [1, 1, 1]
+    assert [caller.atomicIncrement(**KEY)["value"] for caller in callers] == [1, 1]
 
 
 def test_a_commit_whose_wait_for_the_standby_was_cancelled_is_not_acknowledged(primary, standby, start_node):

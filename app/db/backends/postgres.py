@@ -1,11 +1,10 @@
 """PostgreSQL: any number of nodes, kept apart by their workspaces' row locks and in touch by LISTEN and NOTIFY."""
 
 import asyncio
-import secrets
-from collections.abc import AsyncIterator, Awaitable, Collection, Sequence
+from collections.abc import AsyncIterator, Collection, Sequence
 from contextlib import asynccontextmanager, closing, nullcontext, suppress
 from functools import cache, partial
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 import asyncpg
 from sqlalchemy.dialects.postgresql.asyncpg import dialect
@@ -13,7 +12,7 @@ from sqlalchemy.ext.asyncio import create_async_engine
 
 from app.db.backends import postgres_url
 from app.db.backends.postgres_connections import AWAY, Connector, explain
-from app.db.backends.postgres_listener import CHANNEL, MIGRATION_LOCK, NODE_LOCKS, NOW, Listener
+from app.db.backends.postgres_listener import CHANNEL, MIGRATION_LOCK, NOW, Listener
 from app.db.database import READ_CONNECTIONS, Columns, Database, DatabaseAway, Snapshot, Transaction
 from app.db.migrations import migrate
 from app.db.notifier import Change
@@ -23,8 +22,6 @@ from app.domain.clock import Clock
 
 if TYPE_CHECKING:
     Driver = asyncpg.Connection[Any] | asyncpg.pool.PoolConnectionProxy[Any]
-
-Result = TypeVar("Result")
 
 _DIALECT = dialect()  # type: ignore[no-untyped-call]
 _TIMEOUT_SECONDS = 30
@@ -36,8 +33,6 @@ _ISOLATION = {"default_transaction_isolation": "read committed"}
 _SESSION = _ISOLATION | {
     "synchronous_commit": "on",
     "client_min_messages": "warning",  # `commit` listens for warnings
-    # PostgreSQL must give up before the node does, or the session would go on waiting after the node has left.
-    "lock_timeout": f"{_TIMEOUT_SECONDS - 5}s",
     # A frozen or cut-off node must not keep its locks.
     "idle_in_transaction_session_timeout": "15s",
     # Every statement is written for an index. Left free, the planner picks a scan while a table is
@@ -93,15 +88,9 @@ class _Session(Snapshot):
     def __init__(self, driver: "Driver") -> None:
         self._driver = driver
 
-    async def begin(self, script: str) -> None:
-        await self._await(self._driver.execute(script))
-
     async def run(self, sql: str, *arguments: Any) -> list[Columns]:
-        return [tuple(record) for record in await self._await(self._driver.fetch(sql, *arguments))]
-
-    async def _await(self, request: Awaitable[Result]) -> Result:
         try:
-            return await request
+            return [tuple(record) for record in await self._driver.fetch(sql, *arguments)]
         except AWAY as error:
             raise DatabaseAway(type(error).__name__) from None
         except asyncio.CancelledError:
@@ -182,9 +171,6 @@ class PostgresDatabase(Database):
     def __init__(self, url: str, clock: Clock) -> None:
         super().__init__(clock)
         self._url = url
-        # A commit that waits for a standby outlives its connection. With this lock the node's next transaction waits
-        # for it and times out, so each node leaves one such session at most.
-        self._begin = f"BEGIN; SELECT pg_advisory_xact_lock({NODE_LOCKS}, {secrets.randbits(31)})"
 
     @property
     def sweeps(self) -> bool:
@@ -222,8 +208,12 @@ class PostgresDatabase(Database):
 
     @asynccontextmanager
     async def _pool(self, size: int) -> AsyncIterator["asyncpg.Pool[Any]"]:
+        # A session that waits for a lock does not notice that its node has left, so PostgreSQL must give up first.
+        # A commit that waits for a standby holds its workspaces and the lock for NOTIFY, and so stays the only one.
+        settings = _SESSION | {"lock_timeout": f"{_TIMEOUT_SECONDS * 0.8}s"}
+
         async def connect(*_: object, **options: Any) -> "asyncpg.Connection[Any]":
-            return await self._connector.connect("stepstore", _SESSION, command_timeout=_TIMEOUT_SECONDS, **options)
+            return await self._connector.connect("stepstore", settings, command_timeout=_TIMEOUT_SECONDS, **options)
 
         pool = await asyncpg.create_pool(connect=connect, min_size=0, max_size=size, reset=_keep_session)
         try:
@@ -247,7 +237,7 @@ class PostgresDatabase(Database):
 
     @asynccontextmanager
     async def transaction(self, workspaces: Collection[int]) -> AsyncIterator[_Transaction]:
-        async with _connected(self._writers, self._begin) as driver:
+        async with _connected(self._writers, "BEGIN") as driver:
             transaction = _Transaction(driver, self._listener)
             await transaction.lock(workspaces, self.clock)
             yield transaction
@@ -262,7 +252,7 @@ async def _connected(pool: "asyncpg.Pool[Any]", begin: str | None = None) -> Asy
         raise DatabaseAway(type(error).__name__) from None
     try:
         if begin:
-            await _Session(driver).begin(begin)
+            await _Session(driver).run(begin)
         yield driver
     except DatabaseAway:
         # This rolls back too, without a second wait for an answer.

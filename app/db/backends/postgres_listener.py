@@ -15,7 +15,7 @@ from app.domain.clock import Clock
 log = logging.getLogger(__name__)
 
 # Advisory locks are pairs: one of these, and a number.
-MIGRATION_LOCK, SWEEP_LOCK, NODE_LOCKS = 0x53540001, 0x53540002, 0x53540003
+MIGRATION_LOCK, SWEEP_LOCK = 0x53540001, 0x53540002
 NOW = "(extract(epoch FROM clock_timestamp()) * 1000000)::bigint"
 CHANNEL = "stepstore"
 
