@@ -83,7 +83,7 @@ def test_logs_are_json_and_hold_no_data_or_secret(postgres, tmp_path):
         eventually(lambda: "is back" in server.logs())
     failure, lost, back = log_lines(server)
     assert (failure["level"], failure["exception"]) == ("ERROR", "CheckViolationError")
-    assert any("postgres.py" in frame for frame in failure["stack"])
+    assert any("postgres_sessions.py" in frame for frame in failure["stack"])
     assert (lost["level"], back["level"]) == ("WARNING", "INFO")
     assert datetime.fromisoformat(lost["time"]) < datetime.fromisoformat(back["time"])
     assert [each for each in (SECRET, "hunter2", api.token, OPERATOR_TOKEN) if each in server.logs()] == []

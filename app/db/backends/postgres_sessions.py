@@ -1,0 +1,141 @@
+"""Reads and writes on one connection to PostgreSQL, and the SQL behind them."""
+
+import asyncio
+from collections.abc import Collection, Sequence
+from functools import cache
+from typing import TYPE_CHECKING, Any
+
+import asyncpg
+from sqlalchemy.dialects.postgresql.asyncpg import dialect
+
+from app.db.backends.postgres_connections import AWAY
+from app.db.backends.postgres_listener import CHANNEL, NOW, Listener
+from app.db.database import Columns, DatabaseAway, Snapshot, Transaction
+from app.db.notifier import Change
+from app.db.statements import Statement
+from app.db.tables import WORKSPACES, Id, Row, Table
+from app.domain.clock import Clock
+
+if TYPE_CHECKING:
+    Driver = asyncpg.Connection[Any] | asyncpg.pool.PoolConnectionProxy[Any]
+
+_DIALECT = dialect()  # type: ignore[no-untyped-call]
+_STATEMENT_CHARACTERS = 8_000_000
+_WARNING = "01000"  # its SQLSTATE
+
+# In order of id, so that two nodes cannot deadlock. The time is read for each row once it is locked. Other rows are
+# loaded by a later statement, since this one sees the database as it was before the wait.
+_LOCK = f"""SELECT held.*, {NOW} FROM (
+SELECT {", ".join(WORKSPACES.c.keys())} FROM workspaces WHERE id = ANY($1::bigint[]) ORDER BY id FOR UPDATE) AS held"""
+
+
+def _unnest(table: Table[Any], names: Sequence[str]) -> str:
+    types = (table.c[name].type.compile(_DIALECT).split()[0] for name in names)
+    return f"unnest({', '.join(f'${place}::{type}[]' for place, type in enumerate(types, 1))})"
+
+
+def _given_ids(table: Table[Any]) -> str:
+    """A FROM item for ids passed as arrays, and the WHERE clause that joins it to the table."""
+    matches = (f'{table.name}."{name}" = given.id{place}' for place, name in enumerate(table.id_names))
+    columns = ", ".join(f"id{place}" for place in range(len(table.id_names)))
+    return f"{_unnest(table, table.id_names)} AS given({columns}) WHERE {' AND '.join(matches)}"
+
+
+@cache
+def _load(table: Table[Any]) -> str:
+    return f"{table.rows().compile(dialect=_DIALECT)}, {_given_ids(table)}"
+
+
+@cache
+def _delete(table: Table[Any]) -> str:
+    return f"DELETE FROM {table.name} USING {_given_ids(table)}"
+
+
+@cache
+def _upsert(table: Table[Any]) -> str:
+    names = table.c.keys()
+    updates = ", ".join(f'"{name}" = excluded."{name}"' for name in names if name not in table.id_names)
+    columns = ", ".join(f'"{name}"' for name in names)
+    return (
+        f"INSERT INTO {table.name} ({columns}) SELECT * FROM {_unnest(table, names)} "
+        f"ON CONFLICT ON CONSTRAINT {table.name}_pkey DO UPDATE SET {updates}"
+    )
+
+
+class Session(Snapshot):
+    def __init__(self, driver: "Driver") -> None:
+        self._driver = driver
+
+    async def run(self, sql: str, *arguments: Any) -> list[Columns]:
+        try:
+            return [tuple(record) for record in await self._driver.fetch(sql, *arguments)]
+        except AWAY as error:
+            raise DatabaseAway(type(error).__name__) from None
+        except asyncio.CancelledError:
+            # Cancelled while it was being prepared, a statement leaves a transaction open that asyncpg cannot see.
+            self._driver.terminate()
+            raise
+
+    async def fetch(self, statement: Statement, /, **parameters: Any) -> list[Columns]:
+        sql, arguments = statement.render(_DIALECT, parameters)
+        return await self.run(sql, *arguments)
+
+    async def get(self, table: Table[Row], id: Id) -> Row | None:
+        return await self.first(table, table.by_id, **dict(zip(table.id_names, id, strict=True)))
+
+    async def load(self, table: Table[Any], ids: Collection[Id]) -> list[Columns]:
+        return await self.run(_load(table), *zip(*ids, strict=True)) if ids else []
+
+
+class WriteSession(Session, Transaction):
+    def __init__(self, driver: "Driver", listener: Listener) -> None:
+        super().__init__(driver)
+        self._listener = listener
+
+    async def lock(self, workspaces: Collection[int], clock: Clock) -> None:
+        held = await self.run(_LOCK, list(workspaces))
+        self.workspaces = [columns[:-1] for columns in held]
+        self.now = clock.follow(held[-1][-1]) if held else clock.now()
+
+    async def store(self, table: Table[Any], rows: Sequence[Columns]) -> None:
+        # In parts, so that a large import does not outlast the timeout of one statement.
+        start = size = 0
+        for end, row in enumerate(rows, 1):
+            size += len(row[-1]) if table.has_values else 0
+            if size > _STATEMENT_CHARACTERS or end == len(rows):
+                await self.run(_upsert(table), *zip(*rows[start:end], strict=True))
+                start, size = end, 0
+
+    async def delete(self, table: Table[Any], ids: Sequence[Id]) -> None:
+        await self.run(_delete(table), *zip(*ids, strict=True))
+
+    async def commit(self, changes: Sequence[Change]) -> None:
+        if changes:
+            notices = list(self._listener.notices(changes))
+            await self.run(f"SELECT pg_notify('{CHANNEL}', notice) FROM unnest($1::text[]) AS notice", notices)
+        try:
+            await self._commit()
+        except Exception as error:
+            # Whatever the cause, it may have happened: the writer must not apply these commands again.
+            self._listener.announce_unconfirmed(changes)
+            raise DatabaseAway(type(error).__name__) from None
+
+    async def _commit(self) -> None:
+        """If someone cancels its wait for a standby, PostgreSQL reports success and only adds a warning."""
+        warnings: list[asyncpg.PostgresLogMessage] = []
+
+        def note(connection: object, message: asyncpg.PostgresLogMessage) -> None:
+            if message.sqlstate == _WARNING:
+                warnings.append(message)
+
+        self._driver.add_log_listener(note)
+        try:
+            await self._driver.execute("COMMIT")
+        finally:
+            self._driver.remove_log_listener(note)
+        if warnings:
+            raise _NotReplicated
+
+
+class _NotReplicated(Exception):
+    pass
