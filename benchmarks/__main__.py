@@ -15,7 +15,7 @@ from benchmarks.load import SMALL, Failed
 from benchmarks.measure import Options
 from benchmarks.operations import OPERATIONS, SMALL_OPERATIONS
 from benchmarks.processes import Server
-from benchmarks.sections import catalogue, connections, endurance, growth, stores, throughput, waiting
+from benchmarks.sections import catalogue, connections, endurance, growth, postgres, stores, throughput, waiting
 
 SECTIONS: dict[str, Callable[[Options], None]] = {
     section.__name__.replace("_", "-"): section
@@ -23,7 +23,8 @@ SECTIONS: dict[str, Callable[[Options], None]] = {
         throughput.core,
         throughput.tutorial,
         throughput.lists,
-        throughput.postgres,
+        postgres.postgres,
+        postgres.two_nodes,
         connections.new_connections,
         waiting.wake,
         waiting.waiters,

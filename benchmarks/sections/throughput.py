@@ -4,7 +4,7 @@ from dataclasses import replace
 from functools import partial
 
 from benchmarks import data, peers, report
-from benchmarks.client import postgres_stepstore, stepstore
+from benchmarks.client import stepstore
 from benchmarks.data import Space
 from benchmarks.load import SMALL, Load, filler
 from benchmarks.measure import Operation, Options, Run, compare, ratio
@@ -78,18 +78,6 @@ def tutorial(options: Options) -> None:
         results = compare(options, runs)
     for field, other in [("setValue", "tutorial set"), ("getValue", "tutorial get")]:
         report.target(f"{field} against {other}", ratio(results, field, other), "at least", 8)
-
-
-def postgres(options: Options) -> None:
-    """setValue and getValue on PostgreSQL beside SQLite."""
-    with stepstore() as on_sqlite, postgres_stepstore() as on_postgres:
-        runs: dict[str, Run] = {
-            f"{field} on {database}": SMALL_OPERATIONS[field].on(client, scale=options.scale)
-            for field in ["setValue", "getValue"]
-            for database, client in [("SQLite", on_sqlite), ("PostgreSQL", on_postgres)]
-        }
-        share = ratio(compare(options, runs), "setValue on PostgreSQL", "setValue on SQLite")
-    report.target("setValue on PostgreSQL against SQLite", share, "at least", 0.5)
 
 
 def lists(options: Options) -> None:
