@@ -54,10 +54,10 @@ def _select(call: Call, store: Store, key: str | None, window: Window | None, pr
 
 
 async def get_entry(call: Call, reference: str, key: str, entry_id: str) -> Entry | None:
-    async with call.node.database.snapshot() as snapshot:
-        store = await stores.existing(call, reference, Permission.STORE_READ, snapshot)
-        id = repository.id_of(store, entries.check_key(key), entries.check_entry_id(entry_id) or "")
-        entry = await snapshot.get(ENTRIES, id)
+    # No snapshot is needed: if the store is cleared between the two reads, the entry was there before and absent after.
+    store = await stores.existing(call, reference, Permission.STORE_READ)
+    id = repository.id_of(store, entries.check_key(key), entries.check_entry_id(entry_id) or "")
+    entry = await call.node.database.get(ENTRIES, id)
     call.budget.demand(entry.weight if entry else 0)
     return entry
 

@@ -5,7 +5,7 @@ from unittest.mock import patch
 
 import pytest
 
-from app.db.backends import postgres as postgres_module
+from app.db.backends import postgres_sessions
 from tests.collections.support import Q, S, counts, fill, look, values
 from tests.harness import eventually
 from tests.harness.batches import in_one_batch, writer_held
@@ -149,9 +149,9 @@ def test_an_undone_change_keeps_a_large_value_that_it_never_loaded(api, together
 
 
 def test_postgres_stores_a_large_commit_in_parts_and_whole(postgres, tmp_path, monkeypatch):
-    monkeypatch.setattr(postgres_module, "_STATEMENT_CHARACTERS", 250)
+    monkeypatch.setattr(postgres_sessions, "_STATEMENT_CHARACTERS", 250)
     wanted = {str(number): str(number) * 100 for number in range(7)}
-    transaction = postgres_module._Transaction
+    transaction = postgres_sessions.WriteSession
     with (
         Server(tmp_path, postgres.new_database()) as server,
         patch.object(transaction, "run", autospec=True, side_effect=transaction.run) as run,

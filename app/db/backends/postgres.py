@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Collection
-from contextlib import asynccontextmanager, closing, nullcontext, suppress
+from contextlib import asynccontextmanager, closing, suppress
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -12,6 +12,7 @@ from sqlalchemy.ext.asyncio import create_async_engine
 from app.db.backends import postgres_url
 from app.db.backends.postgres_connections import AWAY, Connector, explain
 from app.db.backends.postgres_listener import MIGRATION_LOCK, Listener
+from app.db.backends.postgres_reads import SharedReads
 from app.db.backends.postgres_sessions import Session, WriteSession
 from app.db.database import READ_CONNECTIONS, Columns, Database, DatabaseAway, Snapshot
 from app.db.migrations import migrate
@@ -42,6 +43,12 @@ _SESSION = _ISOLATION | {
 }
 
 
+async def _compress_with_lz4(connection: "asyncpg.Connection[Any]") -> None:
+    """With the default, pglz, compressing is most of the cost of a large write. Not every build has LZ4."""
+    with suppress(asyncpg.InvalidParameterValueError):
+        await connection.execute("SET default_toast_compression = lz4")
+
+
 async def _keep_session(connection: object) -> None:
     """Spares the pool's reset, a round trip on every release. Nothing here changes a session's state."""
 
@@ -50,6 +57,7 @@ class PostgresDatabase(Database):
     def __init__(self, url: str, clock: Clock) -> None:
         super().__init__(clock)
         self._url = url
+        self._shared = SharedReads(self._session)
 
     @property
     def sweeps(self) -> bool:
@@ -94,7 +102,9 @@ class PostgresDatabase(Database):
         async def connect(*_: object, **options: Any) -> "asyncpg.Connection[Any]":
             return await self._connector.connect("stepstore", settings, command_timeout=_TIMEOUT_SECONDS, **options)
 
-        pool = await asyncpg.create_pool(connect=connect, min_size=0, max_size=size, reset=_keep_session)
+        pool = await asyncpg.create_pool(
+            connect=connect, init=_compress_with_lz4, reset=_keep_session, min_size=0, max_size=size
+        )
         try:
             yield pool
         finally:
@@ -102,12 +112,18 @@ class PostgresDatabase(Database):
             pool.terminate()
 
     async def fetch(self, statement: Statement, /, **parameters: Any) -> list[Columns]:
-        async with self.long_reads if statement.scans else nullcontext(), _connected(self._readers) as driver:
-            return await Session(driver).fetch(statement, **parameters)
+        if not statement.scans:
+            return await self._shared.fetch(statement, parameters)
+        async with self.long_reads, self._session() as session:
+            return await session.fetch(statement, **parameters)
 
     async def get(self, table: Table[Row], id: Id) -> Row | None:
+        return await self._shared.get(table, id)
+
+    @asynccontextmanager
+    async def _session(self) -> AsyncIterator[Session]:
         async with _connected(self._readers) as driver:
-            return await Session(driver).get(table, id)
+            yield Session(driver)
 
     @asynccontextmanager
     async def snapshot(self) -> AsyncIterator[Snapshot]:

@@ -1,9 +1,9 @@
 """Reads and writes on one connection to PostgreSQL, and the SQL behind them."""
 
 import asyncio
-from collections.abc import Collection, Sequence
+from collections.abc import Awaitable, Collection, Sequence
 from functools import cache
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import asyncpg
 from sqlalchemy.dialects.postgresql.asyncpg import dialect
@@ -19,8 +19,11 @@ from app.domain.clock import Clock
 if TYPE_CHECKING:
     Driver = asyncpg.Connection[Any] | asyncpg.pool.PoolConnectionProxy[Any]
 
+Result = TypeVar("Result")
+
 _DIALECT = dialect()  # type: ignore[no-untyped-call]
 _STATEMENT_CHARACTERS = 8_000_000
+_LARGE_ROW_CHARACTERS = 50_000
 _WARNING = "01000"  # its SQLSTATE
 
 # In order of id, so that two nodes cannot deadlock. The time is read for each row once it is locked. Other rows are
@@ -52,12 +55,15 @@ def _delete(table: Table[Any]) -> str:
 
 
 @cache
-def _upsert(table: Table[Any]) -> str:
+def _upsert(table: Table[Any], *, one_row: bool) -> str:
+    """It takes the columns of one row, or an array for each column."""
     names = table.c.keys()
+    places = ", ".join(f"${place}" for place in range(1, len(names) + 1))
+    rows = f"VALUES ({places})" if one_row else f"SELECT * FROM {_unnest(table, names)}"
     updates = ", ".join(f'"{name}" = excluded."{name}"' for name in names if name not in table.id_names)
     columns = ", ".join(f'"{name}"' for name in names)
     return (
-        f"INSERT INTO {table.name} ({columns}) SELECT * FROM {_unnest(table, names)} "
+        f"INSERT INTO {table.name} ({columns}) {rows} "
         f"ON CONFLICT ON CONSTRAINT {table.name}_pkey DO UPDATE SET {updates}"
     )
 
@@ -67,8 +73,11 @@ class Session(Snapshot):
         self._driver = driver
 
     async def run(self, sql: str, *arguments: Any) -> list[Columns]:
+        return [tuple(record) for record in await self._guarded(self._driver.fetch(sql, *arguments))]
+
+    async def _guarded(self, request: Awaitable[Result]) -> Result:
         try:
-            return [tuple(record) for record in await self._driver.fetch(sql, *arguments)]
+            return await request
         except AWAY as error:
             raise DatabaseAway(type(error).__name__) from None
         except asyncio.CancelledError:
@@ -103,8 +112,15 @@ class WriteSession(Session, Transaction):
         for end, row in enumerate(rows, 1):
             size += len(row[-1]) if table.has_values else 0
             if size > _STATEMENT_CHARACTERS or end == len(rows):
-                await self.run(_upsert(table), *zip(*rows[start:end], strict=True))
+                await self._store_part(table, rows[start:end], size)
                 start, size = end, 0
+
+    async def _store_part(self, table: Table[Any], rows: Sequence[Columns], size: int) -> None:
+        # Arrays make many rows one statement, but each value is copied into and out of them.
+        if size > _LARGE_ROW_CHARACTERS * len(rows):
+            await self._guarded(self._driver.executemany(_upsert(table, one_row=True), rows))
+        else:
+            await self.run(_upsert(table, one_row=False), *zip(*rows, strict=True))
 
     async def delete(self, table: Table[Any], ids: Sequence[Id]) -> None:
         await self.run(_delete(table), *zip(*ids, strict=True))
