@@ -15,19 +15,25 @@ from rich.progress import Progress
 
 from app.cli.client import DEFAULT_URL, Token, Url, call, connect, data_of
 from app.domain.errors import SetupError
+from app.spreadsheets.layout import Layout
 
 commands = typer.Typer()
 
 StoreName = Annotated[str, typer.Argument(help="The store's name or id.")]
 
-_IMPORT = """mutation($store: String!, $file: Upload!, $dryRun: Boolean!) {
-    importEntries(store: $store, file: $file, dryRun: $dryRun) { created replaced skipped } }"""
+_EXPORT_URL = "query($store: String!, $layout: Layout!) { store(store: $store) { exportUrl(layout: $layout) } }"
+_IMPORT = """mutation($store: String!, $file: Upload!, $dryRun: Boolean!, $keyColumn: String) {
+    importEntries(store: $store, file: $file, dryRun: $dryRun, keyColumn: $keyColumn) {
+        created replaced unchanged skipped ignoredColumns } }"""
 
 
 @commands.command("export")
 def export_store(
     store: StoreName,
     file: Annotated[Path, typer.Argument(dir_okay=False, help="The .xlsx file to write, or to replace.")],
+    layout: Annotated[
+        Layout, typer.Option(case_sensitive=False, help="Values as JSON in one column, or a column for each property.")
+    ] = Layout.JSON_VALUE,
     url: Url = DEFAULT_URL,
     token: Token = None,
 ) -> None:
@@ -35,7 +41,7 @@ def export_store(
     if file.suffix.lower() != ".xlsx":
         raise SetupError(f"An export is an Excel workbook. Give {file} a name that ends in .xlsx.")
     with connect(url, token) as client, _replacing(file) as saved, _progress() as progress:
-        found = call(client, "query($store: String!) { store(store: $store) { exportUrl } }", store=store)
+        found = call(client, _EXPORT_URL, store=store, layout=layout.name)
         if found is None:
             raise SetupError(f"Store not found: {store!r}. Check its name, and the token's workspace.")
         task = progress.add_task("Making the workbook", total=None)
@@ -55,29 +61,34 @@ def export_store(
 @commands.command("import")
 def import_store(
     store: StoreName,
-    file: Annotated[Path, typer.Argument(exists=True, dir_okay=False, help="The .xlsx file to read.")],
+    file: Annotated[Path, typer.Argument(exists=True, dir_okay=False, help="The .xlsx or CSV file to read.")],
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Report the counts, and write nothing.")] = False,
+    key_column: Annotated[str | None, typer.Option(help="The header of the keys' column, if it is not Key.")] = None,
     url: Url = DEFAULT_URL,
     token: Token = None,
 ) -> None:
-    """Add the rows of an Excel workbook to a store, all or nothing."""
+    """Add the rows of an Excel workbook or a CSV file to a store, all or nothing."""
+    variables = {"store": store, "file": None, "dryRun": dry_run, "keyColumn": key_column}
     form = {
-        "operations": json.dumps({"query": _IMPORT, "variables": {"store": store, "file": None, "dryRun": dry_run}}),
+        "operations": json.dumps({"query": _IMPORT, "variables": variables}),
         "map": json.dumps({"0": ["variables.file"]}),
     }
     with connect(url, token) as client, _progress() as progress:
         with progress.open(file, "rb", description="Uploading") as upload:
             progress.add_task("Checking" if dry_run else "Importing", total=None)
             try:
-                response = client.post("/graphql", data=form, files={"0": ("entries.xlsx", upload)})
+                response = client.post("/graphql", data=form, files={"0": ("entries", upload)})
             except (httpx.ReadError, httpx.RemoteProtocolError):
                 raise SetupError(
                     f"The connection to {url} broke, so the import happened wholly or not at all. "
                     "Look at the store before you repeat it: rows without an entry ID would be added again."
                 ) from None
         counts = data_of(response)
+    ignored = counts.pop("ignoredColumns")
     summary = ", ".join(f"{count:,} {outcome}" for outcome, count in counts.items())
     print(f"Dry run, nothing written: {summary}." if dry_run else f"{summary}.")
+    if ignored:
+        print(f"Ignored columns: {', '.join(map(repr, ignored))}.")
 
 
 def _progress() -> Progress:

@@ -6,6 +6,7 @@ Spreadsheet cells, `convert: true` and the values of `where` conditions all foll
 import re
 from collections.abc import Iterable, Mapping
 from datetime import date, datetime, time, tzinfo
+from functools import cached_property
 from typing import Any, TypeVar
 
 import msgspec
@@ -44,28 +45,24 @@ class Unreadable(Exception):
 class TextReader:
     """Reads the texts of one column, or a text that stands alone.
 
-    Times that give no offset are in `zone`. With `prefers_point`, 1.234 has a decimal point
-    unless the column shows otherwise.
+    Times that give no offset are in `zone`. A text with two readings is settled by the other texts of its `column`:
+    beside 10,5 a comma is a decimal mark. With `prefers_point`, 1.234 has a decimal point unless they show otherwise.
     """
 
-    def __init__(self, wanted: SchemaType, zone: tzinfo | None = None, prefers_point: bool = True) -> None:
+    def __init__(
+        self, wanted: SchemaType, zone: tzinfo | None = None, *, prefers_point: bool = True, column: Iterable[str] = ()
+    ) -> None:
         self._types = wanted.types
         self._format = wanted.format
         self._zone = zone
         self._prefers_point = prefers_point
-        self._notations = set(Notation)
+        self._column = column
 
-    def learn(self, texts: Iterable[str]) -> None:
-        """Rule out the notations that these texts cannot be in: after 10,5 a comma is a decimal mark."""
-        if self._format in (ValueType.DATE, ValueType.DATE_TIME):
-            self._narrow(map(notations.moment_readings, texts))
-        elif ValueType.INTEGER in self._types and ValueType.STRING not in self._types:
-            self._narrow(notations.number_readings(text) for text in texts if not text.isdigit())
-
-    def _narrow(self, all_readings: Iterable[Mapping[Notation, object]]) -> None:
-        for readings in all_readings:
-            if readings:
-                self._notations.intersection_update(readings)
+    @cached_property
+    def _notations(self) -> set[Notation]:
+        """Those that every text of the column can be in."""
+        parse = notations.moment_readings if self._format else notations.number_readings
+        return set(Notation).intersection(*{frozenset(readings) for text in self._column if (readings := parse(text))})
 
     def read(self, text: str) -> Any:
         """Raises `Unreadable`. Text stays as it is wherever the schema allows any text."""
@@ -122,12 +119,17 @@ class TextReader:
         return self._choose(text, readings, usual, "Write it with the year first, in four digits.")
 
     def _choose_number(self, text: str, readings: dict[Notation, values.Number]) -> values.Number:
-        # Where points are usual, only a comma can have two readings, and only if fractions are allowed.
-        is_plain = self._prefers_point and ("," not in text or ValueType.NUMBER not in self._types)
-        usual = Notation.DECIMAL_POINT if is_plain else None
+        usual = None
+        is_whole = ValueType.NUMBER not in self._types  # so a mark before three digits is for thousands
+        if self._prefers_point and (is_whole or "," not in text):
+            usual = Notation.DECIMAL_POINT
+        elif is_whole and "," not in text:
+            usual = Notation.DECIMAL_COMMA
         return self._choose(text, readings, usual, "Write it without a thousands mark, or add a 0 to its decimals.")
 
     def _choose(self, text: str, readings: Mapping[Notation, Reading], usual: Notation | None, advice: str) -> Reading:
+        if len(distinct := set(readings.values())) == 1:
+            return distinct.pop()
         if usual in readings and usual in self._notations:
             return readings[usual]
         fitting = [reading for notation, reading in readings.items() if notation in self._notations]

@@ -33,6 +33,7 @@ _AMOUNT = re.compile(
 )
 _SIGNS = {("", ""): "", ("+", ""): "", ("-", ""): "-", ("", "-"): "-", ("(", ")"): "-"}
 _TYPOGRAPHY = str.maketrans("\u2212\u2013\u00a0\u202f\u2009\u2019", "--   '")
+_TYPOGRAPHY |= {0xFF00 + code: 0x20 + code for code in range(1, 0x5F)}  # the full-width forms of East Asia
 
 
 def _digits(decimal_mark: str, group_marks: str) -> re.Pattern[str]:
@@ -111,9 +112,10 @@ def _date_readings(first: str, second: str, third: str) -> dict[Notation, date]:
 
 def _date(year: str, month: str, day: str) -> date | None:
     with suppress(ValueError):
-        return datetime.strptime(
-            f"{year} {_MONTHS.get(month, month)} {day}", "%y %m %d" if len(year) == 2 else "%Y %m %d"
-        ).date()
+        if len(year) == 2:
+            year = f"{20 if year < '69' else 19}{year}"  # as POSIX reads two digits
+        if len(year) == 4:
+            return date(int(year), _MONTHS.get(month) or int(month), int(day))
     return None
 
 

@@ -4,6 +4,7 @@ import tempfile
 from collections.abc import AsyncIterator
 from contextlib import aclosing, asynccontextmanager
 from pathlib import Path
+from typing import IO
 
 import msgspec
 from anyio import to_thread
@@ -16,23 +17,30 @@ from app.domain import values
 from app.domain.access import Permission
 from app.domain.entries import BY_HAND, Origin
 from app.domain.errors import Code, Refusal
+from app.domain.limits import MIB
 from app.domain.stores import Store
 from app.runtime import workers
 from app.runtime.node import Call
+from app.runtime.temporary_files import refusing_when_full
 from app.services import entries, stores
-from app.spreadsheets.reader import ImportLimits, Parsed, read_workbook
-from app.spreadsheets.table import at_row
-from app.spreadsheets.writer import write_workbook
+from app.spreadsheets.layout import Layout
+from app.spreadsheets.reader import ImportLimits, ImportOptions, ParsedFile, read_file
+from app.spreadsheets.refusals import BadRow, rows_rejected
+from app.spreadsheets.row_xml import ExportedEntry, render_rows
+from app.spreadsheets.writer import WorkbookWriter
 
-# Imports and exports wait in separate lines. More at once would only take memory and read connections.
+# More at once would only take memory and read connections.
 _import_slots = workers.Slots(2)
 _export_slots = workers.Slots(2)
 
 
 class ImportResult(msgspec.Struct):
+    columns: list[str]
+    ignored_columns: list[str]
+    skipped: int
+    unchanged: int
     created: int = 0
     replaced: int = 0
-    skipped: int = 0
 
 
 def too_large_to_import(most_bytes: int) -> Refusal:
@@ -42,7 +50,7 @@ def too_large_to_import(most_bytes: int) -> Refusal:
     )
 
 
-async def import_entries(call: Call, reference: str, file: Path, dry_run: bool) -> ImportResult:
+async def import_entries(call: Call, reference: str, file: Path, options: ImportOptions, dry_run: bool) -> ImportResult:
     settings = call.node.settings
     limits = ImportLimits(
         rows=settings.import_max_rows,
@@ -50,20 +58,16 @@ async def import_entries(call: Call, reference: str, file: Path, dry_run: bool) 
         key_characters=settings.import_max_key_characters,
     )
 
-    parsed_by_schema: dict[str, Parsed] = {}  # `work` runs again if the store was cleared or edited
-
     async def work(store: Store) -> ImportResult:
         if file.stat().st_size > settings.import_max_bytes:
             raise too_large_to_import(settings.import_max_bytes)
         if call.on_wait:
             call.on_wait()  # so that a client that gives up stops the worker
-        if (parsed := parsed_by_schema.get(store.value_schema)) is None:
-            async with _import_slots():
-                parsed = await workers.run(read_workbook, str(file), store.value_schema, limits)
-            parsed_by_schema[store.value_schema] = parsed
+        async with _import_slots():
+            parsed = await workers.run(read_file, await to_thread.run_sync(file.read_bytes), store, options, limits)
         await call.node.authenticator.confirm(call.access)
         needs = await _needs(store, parsed)
-        size = sum(draft.size for draft in parsed.drafts)
+        size = sum(row.draft.size for row in parsed.rows)
         return await call.write(
             entries.on_ledger(store, reference, needs, size, lambda ledger: _land(call, ledger, parsed, dry_run))
         )
@@ -71,26 +75,33 @@ async def import_entries(call: Call, reference: str, file: Path, dry_run: bool) 
     return await entries.with_store(call, reference, Permission.STORE_CREATE, work)
 
 
-async def _needs(store: Store, parsed: Parsed) -> list[Address]:
+async def _needs(store: Store, parsed: ParsedFile) -> list[Address]:
     needs: dict[Address, None] = {}
     pace, origin = Pace(), Origin()
-    for draft in parsed.drafts:
-        needs.update(dict.fromkeys(repository.needs(store, draft, origin)))
+    for row in parsed.rows:
+        needs.update(dict.fromkeys(repository.needs(store, row.draft, origin)))
         if pace.is_due():
             await pace.rest()
     return list(needs)
 
 
-async def _land(call: Call, ledger: Ledger, parsed: Parsed, dry_run: bool) -> ImportResult:
-    result, pace = ImportResult(skipped=parsed.skipped), Pace()
+async def _land(call: Call, ledger: Ledger, parsed: ParsedFile, dry_run: bool) -> ImportResult:
+    pace = Pace()
+    result = ImportResult(
+        columns=parsed.columns,
+        ignored_columns=parsed.ignored_columns,
+        skipped=parsed.skipped,
+        unchanged=parsed.unchanged,
+    )
     seen: set[tuple[str, str | None]] = set()
-    for draft, place in zip(parsed.drafts, parsed.places, strict=True):
+    for row in parsed.rows:
+        draft = row.draft
         replacing = await ledger.with_entry_id(draft.key, draft.entry_id)
         repeated = draft.entry_id is not None and (draft.key, draft.entry_id) in seen
         seen.add((draft.key, draft.entry_id))
         if replacing and not repeated and Permission.STORE_UPDATE not in call.access.permissions:
             cause = "This row replaces an entry, which needs STORE_UPDATE. Remove it, or use a token that has that."
-            raise at_row(*place, cause, Code.FORBIDDEN)
+            raise rows_rejected(BadRow(row.sheet, row.number, cause), code=Code.FORBIDDEN)
         if replacing or repeated:
             result.replaced += 1
         else:
@@ -103,24 +114,34 @@ async def _land(call: Call, ledger: Ledger, parsed: Parsed, dry_run: bool) -> Im
 
 
 @asynccontextmanager
-async def exported(call: Call, reference: str) -> AsyncIterator[tuple[Store, Path]]:
+async def exported(call: Call, reference: str, layout: Layout) -> AsyncIterator[tuple[Store, IO[bytes]]]:
     """A store and its workbook, which is on disk for as long as the context lasts."""
-    await stores.existing(call, reference, Permission.STORE_READ)  # a refusal need not wait its turn
-    with tempfile.TemporaryDirectory(prefix="stepstore-export-") as folder:
-        spool, workbook = Path(folder, "entries.jsonl"), Path(folder, "entries.xlsx")
+    await stores.existing(call, reference, Permission.STORE_READ)  # a refusal need not wait for a slot
+    with refusing_when_full(), tempfile.TemporaryFile() as workbook:
         async with _export_slots():
-            store = await _spool(call, reference, spool)
-            await workers.run(write_workbook, str(spool), str(workbook))
-        await to_thread.run_sync(spool.unlink)
+            store = await _write_workbook(call, reference, layout, workbook)
         yield store, workbook
 
 
-async def _spool(call: Call, reference: str, spool: Path) -> Store:
+async def _write_workbook(call: Call, reference: str, layout: Layout, workbook: IO[bytes]) -> Store:
+    with tempfile.TemporaryFile() as rows_file:
+        with tempfile.TemporaryFile() as copied:
+            store = await _copy_entries(call, reference, copied)
+            writer = WorkbookWriter(store, layout, rows_file)
+            copied.seek(0)
+            while lines := copied.readlines(MIB):
+                for first_number, batch in writer.assign_rows(lines):
+                    writer.add(await workers.run(render_rows, store, layout, first_number, batch))
+        # If the client leaves, the files are closed, which ends the thread.
+        await to_thread.run_sync(writer.save, workbook, abandon_on_cancel=True)
+    return store
+
+
+async def _copy_entries(call: Call, reference: str, file: IO[bytes]) -> Store:
     """Copy the entries out first, so that the snapshot is not held while the workbook is made and sent."""
     async with call.node.database.snapshot() as snapshot:
         store = await stores.existing(call, reference, Permission.STORE_READ, snapshot)
-        with spool.open("wb") as lines:
-            async with aclosing(repository.scan(snapshot, Selection(store))) as found:
-                async for entry in found:
-                    lines.write(values.encode((entry.key, entry.entry_id, entry.value, entry.updated_at)) + b"\n")
+        async with aclosing(repository.scan(snapshot, Selection(store))) as found:
+            async for entry in found:
+                file.write(values.encode(ExportedEntry.of(entry)) + b"\n")
     return store

@@ -1,5 +1,7 @@
-"""The text that a cell stands for."""
+"""Sheets, rows and cells, in the one form that both workbooks and CSV files are read into."""
 
+import math
+from collections.abc import Iterator
 from datetime import datetime, time, timedelta
 from decimal import Decimal
 from typing import NamedTuple
@@ -8,9 +10,15 @@ from openpyxl.utils.datetime import from_excel, from_ISO8601
 from openpyxl.utils.escape import unescape
 
 from app.spreadsheets.number_formats import NumberFormat
+from app.spreadsheets.refusals import rejected
 
-_EXACT_DIGITS = 15
-_AS_TEXT = "Format the column as Text and type it again."
+EXACT_DIGITS = 15
+AS_TEXT = "Format the column as Text and type it again."
+
+
+class Number(NamedTuple):
+    value: float
+    shown_as: NumberFormat
 
 
 class BadCell(NamedTuple):
@@ -19,10 +27,62 @@ class BadCell(NamedTuple):
     cause: str
 
 
-Cell = str | BadCell
+# A date or a time is its ISO 8601 text.
+Cell = str | bool | Number | BadCell
 
 NO_RESULT = BadCell("is a formula with no saved result. Open the file in a spreadsheet and save it again.")
 NO_FORMAT = BadCell("may be a number or a date, as the file has lost its formats. Save or download it again.")
+_ROUNDED = BadCell(f"is a number of over {EXACT_DIGITS} digits, which spreadsheets round. {AS_TEXT}")
+
+
+class Row(NamedTuple):
+    number: int
+    cells: dict[int, Cell]  # by column, from 1, without the empty ones
+
+
+class Merge(NamedTuple):
+    """Cells of one column that show as one."""
+
+    column: int
+    top: int
+    bottom: int
+
+
+class Sheet(NamedTuple):
+    name: str | None
+    # The rows that hold anything, from the top, and then the merged cells.
+    contents: Iterator[Row | Merge]
+    delimiter: str | None = None  # of a CSV file
+
+
+def text_of(cell: Cell) -> str:
+    if isinstance(cell, Number):
+        cell = _digits(cell)
+    if isinstance(cell, BadCell):
+        raise rejected(f"The cell {cell.cause}")
+    return cell if isinstance(cell, str) else str(cell).upper()
+
+
+def date_text_of(cell: Cell) -> str:
+    if isinstance(cell, Number):
+        raise rejected("The cell is a plain number, not a date or a time. Format the column as dates.")
+    return text_of(cell)
+
+
+def number_of(cell: Number, allows_fractions: bool) -> int | float:
+    if abs(cell.value) < 10**EXACT_DIGITS:
+        return int(cell.value) if cell.value.is_integer() else cell.value
+    if not allows_fractions:
+        raise rejected(f"The cell {_ROUNDED.cause}")
+    return cell.value
+
+
+def _digits(cell: Number) -> str | BadCell:
+    # Files spell 1.1 as 1.1000000000000001; repr finds the digits that were typed.
+    digits = f"{Decimal(repr(cell.value)):f}".removesuffix(".0") if cell.value else "0"
+    if len(digits.lstrip("-0.").replace(".", "")) > EXACT_DIGITS:
+        return _ROUNDED
+    return cell.shown_as.show(digits) if digits.isdigit() else digits
 
 
 def from_text(text: str) -> Cell:
@@ -44,23 +104,19 @@ def from_iso_date(text: str) -> Cell:
 
 
 def from_number(text: str, shown_as: NumberFormat, epoch: datetime) -> Cell:
-    number = float(text)
-    if shown_as.is_date:
-        try:
-            return _moment(from_excel(number, epoch, timedelta=shown_as.is_duration))
-        except (OverflowError, ValueError):
-            return BadCell(f"is formatted as a date, but is none. {_AS_TEXT}")
-    # Files spell 1.1 as 1.1000000000000001; repr finds the digits that were typed.
-    digits = f"{Decimal(repr(number)):f}".removesuffix(".0") if number else "0"
-    significant = digits.lstrip("-0").replace(".", "")
-    if len(significant) > _EXACT_DIGITS or not abs(number) < 10**_EXACT_DIGITS:
-        return BadCell(f"is a number of over {_EXACT_DIGITS} digits, which spreadsheets round. {_AS_TEXT}")
-    return shown_as.show(digits) if digits.isdigit() else digits
+    if not math.isfinite(number := float(text)):
+        return from_error(text)
+    if not shown_as.is_date:
+        return Number(number, shown_as)
+    try:
+        return _moment(from_excel(number, epoch, timedelta=shown_as.is_duration))
+    except (OverflowError, ValueError):
+        return BadCell(f"is formatted as a date, but is none. {AS_TEXT}")
 
 
 def _moment(moment: object) -> Cell:
     if isinstance(moment, timedelta):
-        return BadCell(f"is a duration, which has no one spelling. {_AS_TEXT}")
+        return BadCell(f"is a duration, which can be written in several ways. {AS_TEXT}")
     if isinstance(moment, datetime):
         return moment.date().isoformat() if moment.time() == time() else moment.isoformat()
     return str(moment)

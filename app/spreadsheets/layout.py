@@ -1,17 +1,25 @@
 """How an entry is laid out in a row: what an export does to its text, and how an import undoes it."""
 
 import re
+import unicodedata
 from collections.abc import Callable, Iterator
+from enum import auto
+from functools import cache, lru_cache
 
 import msgspec
 
 from app.domain import limits, values
+from app.domain.enums import NameEnum
 
 KEY = "Key"
 ENTRY_ID = "Entry ID"
 VALUE = "Value"
+OTHER = "Other"
+AT = "At (UTC)"
 STORED_ON = "Stored On (UTC)"
+ROW_ID = "Row ID"
 
+HEADER_CHARACTERS = 256
 SHEET_ROWS = 1_048_576
 SHEET_COLUMNS = 16_384
 CELL_CHARACTERS = 32_767  # as Excel counts them: an emoji is two
@@ -22,14 +30,34 @@ _NOT_XML = r"[\ufffe\uffff]"
 _LIKE_AN_ESCAPE = re.compile(_ESCAPE)
 _UNSAFE = re.compile(f"{_ESCAPE}|{_NOT_XML}")
 # LibreOffice saves `_x0041_x0042_` wrongly, since the two share an underscore.
-_PAST_ESCAPING = re.compile(f"_[xX][0-9A-Fa-f]{{1,4}}{_ESCAPE}|{_NOT_XML}")
+_CANNOT_BE_ESCAPED = re.compile(f"_[xX][0-9A-Fa-f]{{1,4}}{_ESCAPE}|{_NOT_XML}")
+_HEADER_DECORATION = re.compile(r"[\s_\-:*\u200b\ufeff]")
+_MOST_JSON_CELLS = 99
 
 
-def value_header(number: int) -> str:
-    return VALUE if number == 1 else f"{VALUE} {number}"
+class Layout(NameEnum):
+    JSON_VALUE = auto()
+    COLUMNS = auto()
 
 
-def value_cells(value: str) -> Iterator[str]:
+@lru_cache(maxsize=16_384)
+def normalize(header: str) -> str:
+    """The form in which headers are compared: `Entry ID` is `entry_id`."""
+    return _HEADER_DECORATION.sub("", unicodedata.normalize("NFKC", header)).casefold()
+
+
+@cache
+def continued(header: str) -> list[str]:
+    """The headers of a column of JSON and of those that it continues in: Value, Value 2, and so on."""
+    return [header, *(f"{header} {number}" for number in range(2, _MOST_JSON_CELLS + 1))]
+
+
+# An export's columns that never stand for a property, if they are spelled exactly so.
+OWN_HEADERS = frozenset({KEY, ENTRY_ID, AT, STORED_ON, ROW_ID, *continued(OTHER)})
+RESERVED_HEADERS = frozenset(map(normalize, (*OWN_HEADERS, *continued(VALUE))))
+
+
+def json_cells(value: str) -> Iterator[str]:
     """Cut compact JSON into cells. It uses JSON's own escapes, which no spreadsheet touches."""
     rest = _json_safe(value)
     while rest:
@@ -82,8 +110,16 @@ class Quoting:
     def _needs_quotes(self, label: str) -> bool:
         if len(label) > limits.MANUAL_KEY_CHARACTERS:
             return False
-        return self._is_misread(label) or bool(_PAST_ESCAPING.search(label)) or self.unquote(label) != label
+        return self._is_misread(label) or bool(_CANNOT_BE_ESCAPED.search(label)) or self.unquote(label) != label
 
 
-KEY_QUOTING = Quoting(str.isspace)
-ENTRY_ID_QUOTING = Quoting(lambda entry_id: entry_id.isspace() or is_list_or_object(entry_id))
+def _is_padded(label: str) -> bool:
+    return label != label.strip()
+
+
+# Beside the columns of properties, the spaces around a key or an entry ID are dropped, as around any text.
+KEY_QUOTING = {Layout.JSON_VALUE: Quoting(str.isspace), Layout.COLUMNS: Quoting(_is_padded)}
+ENTRY_ID_QUOTING = {
+    Layout.JSON_VALUE: Quoting(lambda entry_id: entry_id.isspace() or is_list_or_object(entry_id)),
+    Layout.COLUMNS: Quoting(lambda entry_id: _is_padded(entry_id) or is_list_or_object(entry_id)),
+}

@@ -1,5 +1,6 @@
 """An uploaded .xlsx as a zip of XML parts, read as a stream and within a budget of bytes."""
 
+import io
 import posixpath
 import zlib
 from collections.abc import Iterator
@@ -9,7 +10,8 @@ from xml.parsers import expat
 from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile
 
 from app.domain import limits
-from app.domain.errors import Code, Refusal
+from app.domain.errors import Refusal
+from app.spreadsheets.refusals import rejected
 
 _SAVE_AS = "Open it in a spreadsheet and save it as an Excel Workbook (.xlsx)."
 _CHUNK_BYTES = 64 * limits.KIB
@@ -26,10 +28,6 @@ Element = tuple[str, str, dict[str, str], str]
 class Link(NamedTuple):
     kind: str
     part: str
-
-
-def rejected(message: str) -> Refusal:
-    return Refusal(Code.IMPORT_REJECTED, message)
 
 
 def not_xlsx(what: str) -> Refusal:
@@ -50,26 +48,11 @@ def as_damage(cause: str) -> Iterator[None]:
 
 
 @contextmanager
-def open_package(path: str, most_bytes: int) -> Iterator["Package"]:
-    with open(path, "rb") as file:
-        _check_signature(file)
-        with as_damage("it is truncated, or its list of parts is broken"):
-            archive = ZipFile(file)
-        with archive:
-            yield Package(archive, most_bytes)
-
-
-def _check_signature(file: IO[bytes]) -> None:
-    signature = file.read(4)
-    if not signature:
-        raise rejected("The file is empty. Send an .xlsx workbook.")
-    if signature == b"\xd0\xcf\x11\xe0":
-        raise rejected(
-            "The file is an old .xls workbook, or has a password. "
-            "Save it as an Excel Workbook (.xlsx) without a password."
-        )
-    if signature not in (b"PK\x03\x04", b"PK\x05\x06"):
-        raise not_xlsx("a CSV or some other kind of file")
+def open_package(data: bytes, most_bytes: int) -> Iterator["Package"]:
+    with as_damage("it is truncated, or its list of parts is broken"):
+        archive = ZipFile(io.BytesIO(data))
+    with archive:
+        yield Package(archive, most_bytes)
 
 
 class Budget:

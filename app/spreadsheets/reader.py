@@ -1,20 +1,32 @@
-"""Read an import: every row becomes a checked draft, or the whole file is refused."""
+"""Read an import: every row becomes a checked entry, or the whole file is refused."""
 
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import Any
+from datetime import UTC, tzinfo
 
 import msgspec
 
-from app.domain import entries, values
+from app.domain import entries
 from app.domain.entries import Draft
 from app.domain.errors import Refusal
-from app.domain.limits import MANUAL_KEY_CHARACTERS
+from app.domain.schema_types import schema_type
+from app.domain.stores import Store
 from app.domain.value_schemas import compile_schema
 from app.spreadsheets import layout
-from app.spreadsheets.cells import BadCell
-from app.spreadsheets.package import Budget, open_package, rejected
-from app.spreadsheets.table import Columns, at_row, fill_merged, find_header, repeats_header
-from app.spreadsheets.workbook import Merge, Row, Workbook
+from app.spreadsheets.cells import Row, Sheet
+from app.spreadsheets.csv_file import read_csv
+from app.spreadsheets.layout import Layout
+from app.spreadsheets.package import Budget, open_package
+from app.spreadsheets.properties import Properties
+from app.spreadsheets.refusals import BadRow, BadRows, rejected, rows_rejected
+from app.spreadsheets.row_ids import RowId
+from app.spreadsheets.rows import RowReader
+from app.spreadsheets.tables import Table, TableFinder, assign_columns, has_json_values
+from app.spreadsheets.workbook import Workbook
+
+_ZIP_SIGNATURES = (b"PK\x03\x04", b"PK\x05\x06")
+_OLD_OFFICE_SIGNATURE = b"\xd0\xcf\x11\xe0"
 
 
 @dataclass(frozen=True)
@@ -24,137 +36,143 @@ class ImportLimits:
     key_characters: int
 
 
+@dataclass(frozen=True)
+class ImportOptions:
+    key_column: str | None = None
+    time_column: str | None = None
+    zone: tzinfo = UTC
+    overwrite: bool = False
+
+
+class ImportRow(msgspec.Struct, frozen=True, gc=False, array_like=True):
+    sheet: str | None
+    number: int
+    draft: Draft
+    at: int | None
+    row_id: RowId | None
+
+
 @dataclass
-class Parsed:
-    drafts: list[Draft] = field(default_factory=list)  # in row order, with any repeated entry IDs
-    places: list[tuple[str, int]] = field(default_factory=list)  # each draft's sheet and row
+class ParsedFile:
+    rows: list[ImportRow] = field(default_factory=list)  # in order, with any repeated entry IDs
     skipped: int = 0
+    unchanged: int = 0  # rows that are as exported, and so are not among `rows`
+    columns: list[str] = field(default_factory=list)
+    ignored_columns: list[str] = field(default_factory=list)
 
 
-def read_workbook(path: str, schema_text: str, limits: ImportLimits) -> Parsed:
-    """Raises IMPORT_REJECTED, with `sheet` and `row` if one row is the cause."""
-    reader = _Reader(schema_text, limits)
-    with open_package(path, limits.unpacked_bytes) as package:
-        book = Workbook(package)
-        tables = sum(reader.read_sheet(book, name, part) for name, part in book.sheets)
-    if not tables:
-        raise rejected(
-            f"No sheet has a header row with both a {layout.KEY} and a {layout.VALUE} column. "
-            "Put those two headers above the rows."
-        )
-    return reader.parsed
+def read_file(data: bytes, store: Store, options: ImportOptions, limits: ImportLimits) -> ParsedFile:
+    """Raises IMPORT_REJECTED, with the file's headers in `columns` as far as they are known."""
+    reader = _Reader(store, options, limits)
+    try:
+        return reader.read(data)
+    except Refusal as refusal:
+        refusal.details["columns"] = reader.parsed.columns
+        raise
 
 
 class _Reader:
-    def __init__(self, schema_text: str, limits: ImportLimits) -> None:
-        self.parsed = Parsed()
-        self._schema = compile_schema(schema_text)
+    def __init__(self, store: Store, options: ImportOptions, limits: ImportLimits) -> None:
+        self.parsed = ParsedFile()
+        self._store = store
+        self._options = options
         self._limits = limits
-        # A file stores equal or merged texts once, so its rows can hold far more than its parts unpack to.
-        self._text_budget = Budget(limits.unpacked_bytes)
+        self._schema = compile_schema(store.value_schema)
+        self._properties = Properties(schema_type(store.value_schema))
+        self._key_header = options.key_column or layout.KEY
+        self._time_header = options.time_column or layout.AT
+        self._finder = TableFinder(self._properties, self._key_header, self._time_header, Budget(limits.unpacked_bytes))
+        self._bad_rows = BadRows()
+        self._rows_left = limits.rows
+        self._seen_positions: set[int] = set()
 
-    def read_sheet(self, book: Workbook, sheet: str, part: str) -> bool:
-        """Add the sheet's rows. False if it has no table."""
-        contents = book.read_sheet(part)
-        if (columns := find_header(sheet, contents)) is None:
-            return False
-        wanted = {columns.key, columns.entry_id, *columns.values}
-        rows: list[Row] = []
-        merges: list[Merge] = []
-        keyed = len(self.parsed.drafts)
-        # Merged cells are listed after the rows, so no row can be judged before the sheet ends.
-        for item in contents:
-            if isinstance(item, Merge):
-                merges.append(item)
-            elif (row := _trimmed(item, wanted, columns)).cells and not repeats_header(row, columns):
-                rows.append(row)
-                keyed += columns.key in row.cells
-                self._check_count(keyed, sheet, row)
-        fill_merged(rows, merges)
-        for row in rows:
-            self._add(sheet, row, columns)
-        return True
+    def read(self, data: bytes) -> ParsedFile:
+        with self._open(data) as sheets:
+            tables = [table for sheet in sheets if (table := self._finder.find(sheet, self._limits.rows))]
+        if not tables:
+            self.parsed.columns = self._finder.likely_headers
+            raise self._no_table()
+        self.parsed.columns = list(dict.fromkeys(header for table in tables for header in table.headers.values()))
+        with_json = [table for table in tables if has_json_values(table, self._properties)]
+        read: set[str | None] = set()
+        for table in with_json or tables:
+            read |= self._read_table(table, Layout.JSON_VALUE if with_json else Layout.COLUMNS)
+        self._bad_rows.raise_if_any()
+        self.parsed.ignored_columns = [header for header in self.parsed.columns if header not in read]
+        return self.parsed
 
-    def _check_count(self, count: int, sheet: str, row: Row) -> None:
-        if count > self._limits.rows:
-            raise at_row(
-                sheet,
-                row.number,
-                f"The file has more than the limit of {self._limits.rows:,} rows. "
-                "Split it, or raise STEPSTORE_IMPORT_MAX_ROWS.",
-            )
-
-    def _add(self, sheet: str, row: Row, columns: Columns) -> None:
-        if columns.key not in row.cells:
-            self.parsed.skipped += 1
-            return
-        self._check_count(len(self.parsed.drafts) + 1, sheet, row)
-        self._text_budget.spend(sum(len(cell) for cell in row.cells.values() if isinstance(cell, str)))
-        try:
-            key = self._key(_text(row, columns.key, layout.KEY))
-            entry_id = _entry_id(_text(row, columns.entry_id, layout.ENTRY_ID))
-            value, data = entries.clean_value(_value(row, columns.values))
-            self._schema.check(value, len(data))
-        except Refusal as refusal:
-            raise at_row(sheet, row.number, refusal.message) from None
-        self.parsed.drafts.append(Draft(key, entry_id, data.decode(), len(data)))
-        self.parsed.places.append((sheet, row.number))
-
-    def _key(self, cell: str) -> str:
-        key, most = layout.KEY_QUOTING.unquote(cell), self._limits.key_characters
-        if len(key) > most:
+    @contextmanager
+    def _open(self, data: bytes) -> Iterator[Iterable[Sheet]]:
+        if not data:
+            raise rejected("The file is empty. Send an .xlsx workbook or a CSV file.")
+        if data.startswith(_OLD_OFFICE_SIGNATURE):
             raise rejected(
-                f"The key has {len(key):,} characters, over the limit of {most}. Shorten it, or raise "
-                f"STEPSTORE_IMPORT_MAX_KEY_CHARACTERS (up to {MANUAL_KEY_CHARACTERS})."
+                "The file is an old .xls workbook, or has a password. "
+                "Save it as an Excel Workbook (.xlsx) without a password."
             )
-        return entries.check_key(key, most)
+        if data.startswith(_ZIP_SIGNATURES):
+            with open_package(data, self._limits.unpacked_bytes) as package:
+                yield Workbook(package).sheets()
+        else:
+            yield [read_csv(data, self._finder.is_known_header)]
+
+    def _no_table(self) -> Refusal:
+        headers = self.parsed.columns
+        if any(layout.normalize(header) == layout.normalize(self._key_header) for header in headers):
+            properties = _listed(schema_type(self._store.value_schema).properties)
+            lack = f"No column is headed {layout.VALUE}, or like a property of the store's schema ({properties})."
+        else:
+            lack = f"No column is headed {self._key_header!r}. Name the column of the keys in keyColumn."
+        return rejected(f"{lack} The file's headers seem to be: {_listed(headers) or 'none'}.")
+
+    def _read_table(self, table: Table, kind: Layout) -> set[str | None]:
+        """Add the table's rows, and return the headers of the columns that were read."""
+        properties = self._properties if kind is Layout.COLUMNS else None
+        columns = assign_columns(table, properties, self._key_header, self._time_header)
+        if self._options.time_column and not columns.time:
+            cause = f"No column is headed {self._time_header!r}, which timeColumn names."
+            raise rows_rejected(BadRow(table.sheet.name, table.header_row, cause))
+        keyed = [row for row in table.rows if columns.key in row.cells]
+        self.parsed.skipped += len(table.rows) - len(keyed)
+        self._count(table, keyed)
+        reader = RowReader(table, columns, kind, self._options.zone, self._limits.key_characters)
+        for row in keyed:
+            try:
+                self._add(table.sheet.name, row, reader)
+            except Refusal as error:
+                column = error.details.get("column")
+                self._bad_rows.add(BadRow(table.sheet.name, row.number, error.message, str(column) if column else None))
+        return {table.headers.get(column) for column in columns.read}
+
+    def _count(self, table: Table, rows: list[Row]) -> None:
+        if len(rows) > self._rows_left:
+            cause = (
+                f"The file has more than the limit of {self._limits.rows:,} rows. "
+                "Split it, or raise STEPSTORE_IMPORT_MAX_ROWS."
+            )
+            raise rows_rejected(BadRow(table.sheet.name, rows[self._rows_left].number, cause))
+        self._rows_left -= len(rows)
+
+    def _add(self, sheet: str | None, row: Row, reader: RowReader) -> None:
+        reader.refuse_footer(row)
+        key, entry_id, at = reader.key(row), reader.entry_id(row), reader.at(row)
+        value, data = entries.clean_value(reader.value(row))
+        draft = Draft(key=key, entry_id=entry_id, value=data.decode(), size=len(data))
+        row_id = self._claim_row_id(reader.row_id(row), draft)
+        if row_id and not self._options.overwrite and row_id.matches(draft.value, at):
+            self.parsed.unchanged += 1
+            return
+        self._schema.check(value, draft.size)
+        self.parsed.rows.append(ImportRow(sheet=sheet, number=row.number, draft=draft, at=at, row_id=row_id))
+
+    def _claim_row_id(self, text: str | None, draft: Draft) -> RowId | None:
+        """A Row ID counts once, so a copy of a row is a new row."""
+        row_id = RowId.parse(text, self._store, draft.key, draft.entry_id) if text else None
+        if row_id is None or row_id.position in self._seen_positions:
+            return None
+        self._seen_positions.add(row_id.position)
+        return row_id
 
 
-def _trimmed(row: Row, wanted: set[int], columns: Columns) -> Row:
-    """The row without its ignored columns and its blank cells."""
-    cells = {column: cell for column, cell in row.cells.items() if column in wanted}
-    for column in (columns.key, columns.entry_id, columns.values[0]):
-        # A longer blank is refused later, and so is not scanned once for each row that shares it.
-        if isinstance(cell := cells.get(column), str) and len(cell) <= MANUAL_KEY_CHARACTERS and cell.isspace():
-            del cells[column]
-    return Row(row.number, cells)
-
-
-def _text(row: Row, column: int, header: str) -> str:
-    cell = row.cells.get(column, "")
-    if isinstance(cell, BadCell):
-        raise rejected(f"The {header} cell {cell.cause}")
-    return cell
-
-
-def _entry_id(cell: str) -> str | None:
-    entry_id = entries.check_entry_id(layout.ENTRY_ID_QUOTING.unquote(cell))
-    if layout.is_list_or_object(cell):
-        raise rejected("The entry ID is a JSON list or object. Use text or a whole number.")
-    return entry_id
-
-
-def _value(row: Row, columns: list[int]) -> Any:
-    first = _text(row, columns[0], layout.VALUE)
-    if not first:
-        raise rejected("The value is empty. Give it a JSON object, or clear the key to skip the row.")
-    try:
-        return _decode(first)
-    except Refusal:
-        # Only a value that is incomplete continues, so a "Value 2" column of the user's own does no harm.
-        if len(columns) == 1:
-            raise
-    cells = (_text(row, column, layout.value_header(number)) for number, column in enumerate(columns, 1))
-    return _decode("".join(cells))
-
-
-def _decode(text: str) -> Any:
-    try:
-        return values.decode(text.strip())
-    except RecursionError:
-        raise values.too_deep() from None
-    except msgspec.DecodeError as error:
-        cause = str(error).removeprefix("JSON is malformed: ")
-        raise rejected(
-            f'The value is not valid JSON: {cause}. Write it like {{"name": "text"}}, with straight quotes.'
-        ) from None
+def _listed(names: list[str], most: int = 20) -> str:
+    return ", ".join(names[:most]) + (", …" if len(names) > most else "")

@@ -1,4 +1,4 @@
-"""A workbook's sheets, as rows of text.
+"""A workbook's sheets, as rows of cells.
 
 openpyxl's own reader will not do for this: it deletes `x005F_` from shared strings, shows either a formula
 or its result but not that the result is missing, trusts a sheet's declared size, and keeps every formatted
@@ -6,14 +6,13 @@ empty row in memory. Its knowledge of dates, number formats and cell addresses i
 """
 
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from openpyxl.styles.numbers import BUILTIN_FORMATS
 from openpyxl.utils.cell import column_index_from_string, range_boundaries
 from openpyxl.utils.datetime import MAC_EPOCH, WINDOWS_EPOCH
 
 from app.spreadsheets import cells, layout
-from app.spreadsheets.cells import Cell
+from app.spreadsheets.cells import Cell, Merge, Row, Sheet
 from app.spreadsheets.number_formats import NumberFormat
 from app.spreadsheets.package import Package, as_damage, damaged, not_xlsx
 
@@ -23,19 +22,6 @@ _GENERAL = NumberFormat()
 _BUILT_IN = BUILTIN_FORMATS | dict.fromkeys([*range(27, 37), *range(50, 59)], "yyyy-mm-dd")
 
 
-class Row(NamedTuple):
-    number: int
-    cells: dict[int, Cell]  # by column, without the empty ones
-
-
-class Merge(NamedTuple):
-    """Cells of one column that show as one."""
-
-    column: int
-    top: int
-    bottom: int
-
-
 class Workbook:
     def __init__(self, package: Package) -> None:
         self._package = package
@@ -43,7 +29,7 @@ class Workbook:
         self._is_uncalculated = self._has_styles = False
         self._strings: list[Cell] = []
         self._formats: dict[str, NumberFormat] = {}
-        self.sheets: list[tuple[str, str]] = []  # name and part
+        self._sheets: list[tuple[str, str]] = []  # name and part
         with as_damage("its sheets or styles are listed wrongly"):
             self._read_workbook(_find_workbook(package))
 
@@ -54,7 +40,7 @@ class Workbook:
                 (link_id,) = (value for name, value in attributes.items() if name.endswith(":id"))
                 # A workbook with macros lists their modules as sheets with an empty id.
                 if link_id and links[link_id].kind == "worksheet":
-                    self.sheets.append((attributes["name"][:100], links[link_id].part))
+                    self._sheets.append((attributes["name"][:100], links[link_id].part))
             elif tag == "workbookPr" and attributes.get("date1904") in _TRUE:
                 self._epoch = MAC_EPOCH
             elif tag == "calcPr":
@@ -87,8 +73,10 @@ class Workbook:
                 self._strings.append(cells.from_text("".join(runs)))
                 runs.clear()
 
-    def read_sheet(self, part: str) -> Iterator[Row | Merge]:
-        """The rows that hold anything, from the top, and then the merged cells."""
+    def sheets(self) -> Iterator[Sheet]:
+        return (Sheet(name, self._read_sheet(part)) for name, part in self._sheets)
+
+    def _read_sheet(self, part: str) -> Iterator[Row | Merge]:
         number = column = 0
         row: dict[int, Cell] = {}
         value: str | None = None
@@ -103,7 +91,7 @@ class Workbook:
                         raise damaged("a row runs past the last column")
                     if runs and (value is None or attributes.get("t") == "inlineStr"):
                         value = "".join(runs)  # some programs write an inline string as a value too
-                    if (value or has_formula) and (cell := self._cell(attributes, value, has_formula)):
+                    if (value or has_formula) and (cell := self._cell(attributes, value, has_formula)) != "":
                         row[column] = cell
                     value, runs, has_formula = None, [], False
                 elif tag == "row" and parent == "sheetData":
@@ -140,7 +128,7 @@ class Workbook:
                 shown_as = self._formats.get(attributes.get("s", "0"), _GENERAL)
                 return cells.from_number(text, shown_as, self._epoch)
             case "b":
-                return "TRUE" if text in _TRUE else "FALSE"
+                return text in _TRUE
             case "d":
                 return cells.from_iso_date(text)
             case "e":

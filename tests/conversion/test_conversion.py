@@ -17,8 +17,7 @@ ACCOUNT = {"kind": "ACCOUNT"}
 
 
 def column(wanted, *texts, **options):
-    reader = TextReader(wanted, **options)
-    reader.learn(texts)
+    reader = TextReader(wanted, column=texts, **options)
     return [reader.read(text) for text in texts]
 
 
@@ -26,7 +25,7 @@ def column(wanted, *texts, **options):
     ("number", "texts"),
     [
         (1234.5, ["1234.5", " +1234.50 ", "1234,5", "1,234.5", "1.234,5", "1\u202f234,5", "1'234.5", "1.2345E+03"]),
-        (1234.5, ["$1,234.50", "1.234,50\u00a0€"]),
+        (1234.5, ["\uff11234\uff0e5", "$1,234.50", "1.234,50\u00a0€"]),
         (-5, ["-5", "\u22125", "(5)", "5-", "-$5.00", "$-5", "($5.00)"]),
         (0.125, [".125", "0,125", "12.5%", "12,5 %"]),
         (1234567, ["1,234,567", "1.234.567", "12,34,567", "001234567"]),
@@ -50,6 +49,7 @@ def test_a_column_settles_its_notation():
     assert column(NUMBER, "1,234", "10.5", "1.234", prefers_point=False) == [1234, 10.5, 1.234]
     assert column(NUMBER, "1.234") == [1.234]
     assert column(SchemaType({"type": "integer"}), "1,234") == [1234]
+    assert column(SchemaType({"type": "integer"}), "1.234", prefers_point=False) == [1234]
     assert column(DATE, "01/02/2026", "2026-03-04", "13/02/2026") == ["2026-02-01", "2026-03-04", "2026-02-13"]
     assert column(DATE, "01.02.2026", "02.13.2026") == ["2026-01-02", "2026-02-13"]
     assert column(DATE, "01/02/26", "02/13/26") == ["2026-01-02", "2026-02-13"]

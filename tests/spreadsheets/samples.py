@@ -3,6 +3,7 @@
 import json
 import shutil
 import subprocess
+from tempfile import TemporaryFile
 from zipfile import ZIP_DEFLATED, ZipFile
 
 import pytest
@@ -10,8 +11,12 @@ from hypothesis import strategies as st
 from openpyxl import Workbook
 
 from app.domain.errors import Code, Refusal
-from app.spreadsheets.reader import ImportLimits, read_workbook
-from app.spreadsheets.writer import write_workbook
+from app.domain.stores import Store
+from app.domain.values import encode
+from app.spreadsheets.layout import Layout
+from app.spreadsheets.reader import ImportLimits, ImportOptions, read_file
+from app.spreadsheets.row_xml import ExportedEntry, render_rows
+from app.spreadsheets.writer import WorkbookWriter
 
 SCHEMA = {"type": "object", "properties": {"n": {"type": "integer"}}}
 HEADER = ["Key", "Entry ID", "Value"]
@@ -80,25 +85,40 @@ AWKWARD_ENTRIES = [
 ]
 
 
-def export(folder, entries, name="export.xlsx"):
-    spool = folder / "spool"
-    lines = (compact([key, entry_id, compact(value), JULY_2]) + "\n" for key, entry_id, value in entries)
-    spool.write_bytes("".join(lines).encode())
-    write_workbook(str(spool), str(folder / name))
-    return folder / name
+def a_store(schema=SCHEMA, id="another"):
+    fields = dict.fromkeys(Store.__struct_fields__, 1)
+    return Store(**fields | {"id": id, "name": id, "description": None, "value_schema": json.dumps(schema)})
 
 
-def read(path, rows=10_000, unpacked_bytes=128 * 2**20, key_characters=256):
-    return read_workbook(str(path), json.dumps(SCHEMA), ImportLimits(rows, unpacked_bytes, key_characters))
+def export(folder, entries, layout=Layout.JSON_VALUE, schema=SCHEMA, at=None):
+    """Entries as key, entry ID and value, exported by the store `own`."""
+    store = a_store(schema, "own")
+    with TemporaryFile() as rows_file, (folder / "export.xlsx").open("wb") as file:
+        writer = WorkbookWriter(store, layout, rows_file)
+        for position, (key, entry_id, value) in enumerate(entries):
+            line = encode(ExportedEntry(key, entry_id, encode(value).decode(), at, JULY_2, position))
+            for number, lines in writer.assign_rows([line]):
+                writer.add(render_rows(store, layout, number, lines))
+        writer.save(file)
+    return folder / "export.xlsx"
 
 
-def entries_in(path, **limits):
-    return [(draft.key, draft.entry_id, json.loads(draft.value)) for draft in read(path, **limits).drafts]
+def read(path, schema=SCHEMA, into="another", rows=10_000, unpacked_bytes=128 * 2**20, key_characters=256, **options):
+    limits = ImportLimits(rows, unpacked_bytes, key_characters)
+    return read_file(path.read_bytes(), a_store(schema, into), ImportOptions(**options), limits)
 
 
-def refusal_of(path, **limits):
+def entries_in(path, **options):
+    return [(row.draft.key, row.draft.entry_id, json.loads(row.draft.value)) for row in read(path, **options).rows]
+
+
+def places_in(path):
+    return [(row.sheet, row.number) for row in read(path).rows]
+
+
+def refusal_of(path, **options):
     with pytest.raises(Refusal) as caught:
-        read(path, **limits)
+        read(path, **options)
     assert caught.value.code is Code.IMPORT_REJECTED
     return caught.value
 

@@ -32,11 +32,14 @@ def stepstore(api, tmp_path):
 def test_import_then_export_then_import_again(api, stepstore, tmp_path):
     (tmp_path / "in.xlsx").write_bytes(workbook(("a", "x", 1), (None, None, 2)))
     tried = stepstore("import", "prices", "in.xlsx", "--dry-run")
-    assert (tried.stdout, tried.stderr) == ("Dry run, nothing written: 1 created, 0 replaced, 1 skipped.\n", "")
+    assert (tried.stdout, tried.stderr) == (
+        "Dry run, nothing written: 1 created, 0 replaced, 0 unchanged, 1 skipped.\n",
+        "",
+    )
     assert rows_of(api) == []
 
     done = stepstore("import", "prices", "in.xlsx", TTY_COMPATIBLE="1")
-    assert done.stdout == "1 created, 0 replaced, 1 skipped.\n"
+    assert done.stdout == "1 created, 0 replaced, 0 unchanged, 1 skipped.\n"
     assert "Uploading" in done.stderr
 
     (tmp_path / "out.xlsx").touch(0o600)
@@ -45,7 +48,9 @@ def test_import_then_export_then_import_again(api, stepstore, tmp_path):
     assert "100%" in exported.stderr
     assert stat.S_IMODE((tmp_path / "out.xlsx").stat().st_mode) == 0o600
 
-    assert stepstore("import", "prices", "out.xlsx").stdout == "0 created, 1 replaced, 0 skipped.\n"
+    assert stepstore("import", "prices", "out.xlsx").stdout == (
+        "0 created, 0 replaced, 1 unchanged, 0 skipped.\nIgnored columns: 'Stored On (UTC)'.\n"
+    )
     assert rows_of(api) == [("a", "x", 1)]
 
 

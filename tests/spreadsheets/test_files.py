@@ -8,7 +8,6 @@ from zipfile import ZIP_BZIP2, ZipFile
 import pytest
 
 from app.domain.errors import Code, Refusal
-from app.spreadsheets.writer import write_workbook
 from tests.spreadsheets.samples import (
     HEADER,
     SHEET_PART,
@@ -40,7 +39,9 @@ def peak_bytes(work):
         tracemalloc.stop()
 
 
-@pytest.mark.parametrize(("content", "name"), [(b"", "empty"), (b"Key,Value\na,{}\n", "CSV")])
+@pytest.mark.parametrize(
+    ("content", "name"), [(b"", "empty"), (b"%PDF-1.7\n%\xe2\xe3", "neither an .xlsx workbook nor CSV")]
+)
 def test_other_files_are_named(path, content, name):
     path.write_bytes(content)
     assert name in refusal_of(path).message
@@ -70,7 +71,7 @@ def test_compression_that_cannot_be_bounded_is_refused(path):
 def test_exactly_the_unpacked_limit_passes(path):
     with ZipFile(path) as archive:
         size = sum(part.file_size for part in archive.infolist())
-    assert read(path, unpacked_bytes=size).drafts
+    assert read(path, unpacked_bytes=size).rows
     assert SETTING in refusal_of(path, unpacked_bytes=size - 1).message
 
 
@@ -145,11 +146,11 @@ def test_a_flipped_byte_is_refused_or_harmless(path):
 def test_formatted_empty_rows_take_no_memory(tmp_path):
     path = with_raw_rows(tmp_path, '<row s="1" customFormat="1"><c s="1"/></row>' * 50_000)
     parsed, peak = peak_bytes(lambda: read(path))
-    assert parsed.drafts == []
+    assert parsed.rows == []
     assert peak < 3 * MIB
 
 
 def test_an_export_takes_no_memory_for_its_rows(tmp_path):
-    export(tmp_path, [(f"key {n}", None, {"v": f"{n:01000}"}) for n in range(10_000)])
-    _, peak = peak_bytes(lambda: write_workbook(str(tmp_path / "spool"), str(tmp_path / "again.xlsx")))
+    entries = ((f"key {n}", None, {"v": f"{n:010000}"}) for n in range(1_000))
+    _, peak = peak_bytes(lambda: export(tmp_path, entries))
     assert peak < 2 * MIB

@@ -4,6 +4,7 @@ import io
 import json
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
+from unittest.mock import ANY
 
 import httpx
 import pytest
@@ -39,8 +40,9 @@ def download(api, store):
     return api.http.get(store["exportUrl"]).raise_for_status().content
 
 
-def counts(created=0, replaced=0, skipped=0):
-    return {"created": created, "replaced": replaced, "skipped": skipped}
+def counts(created=0, replaced=0, skipped=0, unchanged=0):
+    expected = {"created": created, "replaced": replaced, "skipped": skipped, "unchanged": unchanged}
+    return expected | {"columns": ANY, "ignoredColumns": ANY}
 
 
 @pytest.fixture
@@ -158,7 +160,9 @@ def test_imported_entries_fall_under_retention(server, api):
 
 
 @pytest.mark.parametrize(
-    ("file", "name"), [(b"Key,Value\na,{}", "CSV"), (workbook(("a", None, 1))[:2000], "truncated")], ids=["csv", "cut"]
+    ("file", "name"),
+    [("Key,Value\né,{}".encode("cp1252"), "CSV UTF-8"), (workbook(("a", None, 1))[:2000], "truncated")],
+    ids=["csv", "cut"],
 )
 def test_a_file_that_is_no_workbook_is_refused_by_name(api, store, file, name):
     with refused("IMPORT_REJECTED", name):

@@ -13,6 +13,7 @@ from tests.spreadsheets.samples import (
     SHEET_PART,
     book_of,
     entries_in,
+    places_in,
     read,
     refusal_of,
     rewrite,
@@ -45,9 +46,9 @@ def test_untidy_sheets_read_like_clean_ones(tmp_path, rows):
 
 def test_every_sheet_with_the_headers_is_read_in_order(tmp_path):
     more = [["Title"], ["Value", "Key"], [ONE, "b"], [ONE, "b"]]
-    parsed = read(save(tmp_path, book_of(HEADER, ["a", "x", ONE], Notes=[["Key"], ["#N/A"]], More=more)))
-    assert [(draft.key, draft.entry_id) for draft in parsed.drafts] == [("a", "x"), ("b", None), ("b", None)]
-    assert parsed.places == [("Data", 2), ("More", 3), ("More", 4)]
+    path = save(tmp_path, book_of(HEADER, ["a", "x", ONE], Notes=[["Key"], ["#N/A"]], More=more))
+    assert [entry[:2] for entry in entries_in(path)] == [("a", "x"), ("b", None), ("b", None)]
+    assert places_in(path) == [("Data", 2), ("More", 3), ("More", 4)]
 
 
 def test_rows_without_a_key_are_skipped_and_blank_ids_are_none(tmp_path):
@@ -93,7 +94,7 @@ def test_typed_cells_become_text(tmp_path, cell, number_format, text):
 def test_dates_are_read_however_the_file_counts_them(tmp_path, option, setting):
     book = book_of(HEADER, [date(2026, 7, 2), None, ONE])
     setattr(book, option, setting)
-    assert read(save(tmp_path, book)).drafts[0].key == "2026-07-02"
+    assert read(save(tmp_path, book)).rows[0].draft.key == "2026-07-02"
 
 
 @pytest.mark.parametrize(
@@ -115,21 +116,21 @@ def test_dates_are_read_however_the_file_counts_them(tmp_path, option, setting):
         (["a", "x" * 257, ONE], "entry ID .*256"),
         (["k" * 257, None, ONE], "256.*STEPSTORE_IMPORT_MAX_KEY_CHARACTERS"),
         (["a\n", None, ONE], "control character U.000A"),
-        (["_xD83D_", None, ONE], "Key cell .*surrogate"),
-        ([10**15, None, ONE], "Key cell .*over 15 digits"),
-        (["a", 1 / 3, ONE], "Entry ID cell .*over 15 digits"),
+        (["_xD83D_", None, ONE], "Key': The cell .*surrogate"),
+        ([10**15, None, ONE], "Key': The cell .*over 15 digits"),
+        (["a", 1 / 3, ONE], "Entry ID': The cell .*over 15 digits"),
         ([timedelta(hours=30), None, ONE], "duration"),
-        (["=A2", None, ONE], "Key cell .*no saved result"),
-        (["a", None, "=C2"], "Value cell .*no saved result"),
-        (["a", "#N/A", ONE], "Entry ID cell .*#N/A"),
+        (["=A2", None, ONE], "Key': The cell .*no saved result"),
+        (["a", None, "=C2"], "Value': The cell .*no saved result"),
+        (["a", "#N/A", ONE], "Entry ID': The cell .*#N/A"),
     ],
     ids=lambda argument: argument if isinstance(argument, str) else "",
 )
 def test_a_bad_row_is_named_as_excel_shows_it(tmp_path, row, cause):
     refusal = refusal_of(save(tmp_path, book_of(["Title"], HEADER, ["a", "x", ONE], [], row)))
     refusal = pickle.loads(pickle.dumps(refusal))  # as it leaves the worker process
-    assert re.match(f"Sheet 'Data', row 5: .*{cause}", refusal.message)
-    assert refusal.details == {"sheet": "Data", "row": 5}
+    assert re.match(f"Sheet 'Data', row 5.*{cause}", refusal.message)
+    assert (refusal.details["sheet"], refusal.details["row"]) == ("Data", 5)
 
 
 def test_two_key_columns_are_refused(tmp_path):
@@ -138,12 +139,13 @@ def test_two_key_columns_are_refused(tmp_path):
 
 
 def test_a_file_without_the_headers_is_refused(tmp_path):
-    assert "both a Key and a Value" in refusal_of(save(tmp_path, book_of(["Key", "Data"], ["a", ONE]))).message
+    refusal = refusal_of(save(tmp_path, book_of(["Key", "Data"], ["a", ONE])))
+    assert "No column is headed Value, or like a property of the store's schema (n)" in refusal.message
 
 
 def test_exactly_the_limits_pass(tmp_path):
     path = save(tmp_path, book_of(HEADER, ["k" * 500, None, ONE], [None, None, ONE], More=[HEADER, [1, 1, ONE]]))
-    assert len(read(path, rows=2, key_characters=500).drafts) == 2
+    assert len(read(path, rows=2, key_characters=500).rows) == 2
     refusal = refusal_of(path, rows=1, key_characters=500)
     assert re.search("'More', row 2: .*limit of 1 rows.*STEPSTORE_IMPORT_MAX_ROWS", refusal.message)
 
@@ -172,7 +174,7 @@ def test_a_merged_cell_counts_in_each_of_its_rows(tmp_path):
 def test_shared_strings_join_their_runs_and_undo_escapes(tmp_path):
     key = "<r><t>_x005F_x0041_</t></r><r><t>_x0042__xD83D__xDE00_</t></r><rPh><t>reading</t></rPh>"
     row = f'<row><c t="s"><v>0</v></c><c/>{text_cell(ONE)}</row>'
-    assert read(with_raw_rows(tmp_path, row, f"<si>{key}</si>")).drafts[0].key == "_x0041_B😀"
+    assert read(with_raw_rows(tmp_path, row, f"<si>{key}</si>")).rows[0].draft.key == "_x0041_B😀"
 
 
 @pytest.mark.parametrize(
@@ -194,7 +196,7 @@ def test_formatted_empty_rows_do_not_count(tmp_path):
     for number in (*range(3, 50), 1_048_576):
         book.active.cell(number, 1).font = Font(bold=True)
     parsed = read(save(tmp_path, book), rows=1)
-    assert (len(parsed.drafts), parsed.skipped) == (1, 0)
+    assert (len(parsed.rows), parsed.skipped) == (1, 0)
 
 
 @pytest.mark.parametrize(

@@ -65,5 +65,5 @@ def test_an_import_an_export_and_an_import_of_that(curl, api, tmp_path):
     form = ("-F", f"operations={operations}", "-F", 'map={"0": ["variables.file"]}', "-F")
     curl(*form, "0=@first.xlsx")
     curl("--fail", "-OJ", path=store["exportUrl"])
-    assert json.loads(curl(*form, "0=@s.xlsx")) == {"data": {"importEntries": {"created": 1}}}
-    assert api.store(store="s")["entryCount"] == 2
+    assert json.loads(curl(*form, "0=@s.xlsx")) == {"data": {"importEntries": {"created": 0}}}
+    assert api.store(store="s")["entryCount"] == 1

@@ -6,30 +6,45 @@ from app.api.schema.fields import Info, Operations, arg, doc
 from app.api.schema.scalars import Upload
 from app.domain.stores import Store
 from app.services import spreadsheets
+from app.spreadsheets.layout import Layout
+from app.spreadsheets.reader import ImportOptions
 
 operations = Operations()
 
 EXPORT_PATH = "/stores/{store}/export.xlsx"
 
 
-def export_url(root: Store, info: Info) -> str:
+strawberry.enum(
+    Layout, description="How an export holds a value: as JSON in one column, or in a column for each property."
+)
+
+
+def export_url(
+    root: Store, info: Info, layout: Annotated[Layout, arg("How the workbook holds the values.")] = Layout.JSON_VALUE
+) -> str:
     """A path on this server. GET it with the usual Authorization header for the entries as .xlsx."""
-    return info.context.node.settings.path_prefix + EXPORT_PATH.format(store=root.id)
+    path = info.context.node.settings.path_prefix + EXPORT_PATH.format(store=root.id)
+    return path if layout is Layout.JSON_VALUE else f"{path}?layout={layout.name}"
 
 
 @strawberry.type(description="What an import did, or with `dryRun` would do.")
 class ImportResult:
     created: int = doc("Rows that added an entry.")
-    replaced: int = doc("Rows that replaced an entry with the same key and entry ID.")
+    replaced: int = doc("Rows that replaced or edited an entry.")
     skipped: int = doc("Rows with an empty key.")
+    unchanged: int = doc("Rows of this store's own export that needed no write.")
+    columns: list[str] = doc("The file's headers. A refusal has them in `extensions.columns`.")
+    ignored_columns: list[str] = doc("The headers of the columns that were not read.")
 
 
 @operations.mutation(ImportResult)
 async def import_entries(
     info: Info,
     store: Annotated[str, arg("The store's id or its name.")],
-    file: Annotated[Upload, arg("An .xlsx workbook with Key and Value columns, and perhaps Entry ID.")],
+    file: Annotated[Upload, arg("An .xlsx or CSV file: keys, with a column for each property or JSON in `Value`.")],
     dry_run: Annotated[bool, arg("Report the counts or the refusal, and write nothing.")] = False,
+    key_column: Annotated[str | None, arg("The header of the keys' column, if it is not `Key`.")] = None,
 ) -> spreadsheets.ImportResult:
-    """Add the rows of a workbook, all or nothing. IMPORT_REJECTED names the row at fault."""
-    return await spreadsheets.import_entries(info.context, store, file, dry_run)
+    """Add the rows of a spreadsheet, all or nothing. IMPORT_REJECTED names up to 20 bad rows."""
+    options = ImportOptions(key_column=key_column)
+    return await spreadsheets.import_entries(info.context, store, file, options, dry_run)

@@ -1,0 +1,22 @@
+"""Uploads and exports wait in files in TMPDIR. These have no name, so that a killed server leaves none behind."""
+
+import errno
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from app.domain.errors import Code, Refusal
+
+log = logging.getLogger(__name__)
+
+
+@contextmanager
+def refusing_when_full() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT):
+            raise
+        log.warning("TMPDIR has no room for an upload or an export")
+        message = "The server's TMPDIR has no room for this file. Nothing changed; retry when it has more."
+        raise Refusal(Code.UNAVAILABLE, message) from None

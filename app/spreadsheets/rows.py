@@ -1,0 +1,141 @@
+"""Reading a table's rows as entries."""
+
+import math
+import re
+from bisect import bisect_left
+from collections.abc import Callable
+from contextlib import suppress
+from datetime import UTC, tzinfo
+from typing import Any, TypeVar
+
+from app.domain import entries, values
+from app.domain.clock import from_datetime
+from app.domain.conversion import MOMENT, TextReader, Unreadable, read_json
+from app.domain.errors import Refusal
+from app.domain.limits import MANUAL_KEY_CHARACTERS
+from app.spreadsheets import cells, layout
+from app.spreadsheets.cells import Cell, Row, text_of
+from app.spreadsheets.layout import Layout, normalize
+from app.spreadsheets.properties import PropertyColumn, put_member
+from app.spreadsheets.refusals import rejected
+from app.spreadsheets.tables import Columns, Table
+
+Result = TypeVar("Result")
+
+# How Excel saves a long number, such as a barcode, in a CSV file.
+_SHORTENED_NUMBER = re.compile(r"\d[.,]\d{1,5}E\+\d\d")
+_TOTALS = ("total", "totals", "grandtotal", "sum")
+
+
+class RowReader:
+    """Each method raises a `Refusal`, whose `column` detail names the cell at fault."""
+
+    def __init__(self, table: Table, columns: Columns, kind: Layout, zone: tzinfo, key_characters: int) -> None:
+        self._table = table
+        self._columns = columns
+        self._layout = kind
+        self._key_characters = key_characters
+        self._properties = {
+            column: PropertyColumn(each, zone, table.sheet.delimiter, table.texts_in(column))
+            for column, each in columns.properties.items()
+        }
+        time_header = normalize(table.headers.get(columns.time, layout.AT))
+        self._time_is_optional = time_header == normalize(layout.AT)
+        time_zone = UTC if time_header.endswith("(utc)") else zone
+        self._times = TextReader(MOMENT, time_zone, column=table.texts_in(columns.time))
+
+    def key(self, row: Row) -> str:
+        return self._read(row, self._columns.key, self._key)
+
+    def entry_id(self, row: Row) -> str | None:
+        column = self._columns.entry_id
+        return self._read(row, column, self._entry_id) if column in row.cells else None
+
+    def row_id(self, row: Row) -> str | None:
+        cell = row.cells.get(self._columns.row_id)
+        return cell if isinstance(cell, str) else None
+
+    def at(self, row: Row) -> int | None:
+        if self._time_is_optional and self._columns.time not in row.cells:
+            return None
+        return self._read(row, self._columns.time, self._at)
+
+    def value(self, row: Row) -> Any:
+        json = self._columns.json
+        if self._layout is Layout.JSON_VALUE:
+            return self._json(row)
+        value = self._json(row) if json and json[0] in row.cells else {}
+        if type(value) is dict:
+            for column, reader in self._properties.items():
+                if column in row.cells:
+                    put_member(value, reader.path, self._read(row, column, reader.read))
+        return value
+
+    def refuse_footer(self, row: Row) -> None:
+        """Where no property is required, a note or the totals below a table would pass for an entry."""
+        rows = self._table.rows
+        if self._layout is Layout.JSON_VALUE or self._columns.row_id:
+            return
+        if len(row.cells) == 1 and not self._columns.properties.get(self._columns.key):
+            place = bisect_left(rows, row.number, key=lambda each: each.number)
+            if place and rows[place - 1].number < row.number - 1:
+                raise rejected("This looks like a note below the table. Remove it, or the empty row above it.")
+        if row is rows[-1] and normalize(self.key(row)) in _TOTALS and self._adds_up(row):
+            raise rejected("This looks like a row of totals. Remove it or, if it is an entry, move it up.")
+
+    def _adds_up(self, row: Row) -> bool:
+        """Whether the last row has the sum of a column of numbers."""
+        rows = self._table.rows
+        for column, reader in self._properties.items():
+            with suppress(Unreadable, Refusal, OverflowError):
+                members = [reader.read(each.cells[column]) for each in rows if column in each.cells]
+                is_summable = column in row.cells and len(members) > 2 and all(map(values.is_number, members))
+                if is_summable and math.isclose(members[-1], sum(members[:-1])):
+                    return True
+        return False
+
+    def _read(self, row: Row, column: int, read: Callable[[Cell], Result]) -> Result:
+        try:
+            return read(row.cells.get(column, ""))
+        except (Refusal, Unreadable) as error:
+            raise rejected(str(error), column=self._table.headers[column]) from None
+
+    def _label(self, cell: Cell) -> str:
+        text = text_of(cell)
+        if self._table.sheet.delimiter and _SHORTENED_NUMBER.fullmatch(text):
+            raise rejected(f"{text} is a long number whose last digits a spreadsheet has dropped. {cells.AS_TEXT}")
+        return text.strip() if self._layout is Layout.COLUMNS else text
+
+    def _key(self, cell: Cell) -> str:
+        key, most = layout.KEY_QUOTING[self._layout].unquote(self._label(cell)), self._key_characters
+        if len(key) > most:
+            raise rejected(
+                f"The key has {len(key):,} characters, over the limit of {most}. Shorten it, or raise "
+                f"STEPSTORE_IMPORT_MAX_KEY_CHARACTERS (up to {MANUAL_KEY_CHARACTERS})."
+            )
+        return entries.check_key(key, most)
+
+    def _entry_id(self, cell: Cell) -> str | None:
+        text = self._label(cell)
+        entry_id = entries.check_entry_id(layout.ENTRY_ID_QUOTING[self._layout].unquote(text))
+        if layout.is_list_or_object(text):
+            raise rejected("The entry ID is a JSON list or object. Use text or a whole number.")
+        return entry_id
+
+    def _at(self, cell: Cell) -> int:
+        if cell == "":
+            raise rejected("The time is empty. Fill it in, or clear the key to skip the row.")
+        return from_datetime(self._times.read_moment(cells.date_text_of(cell)))
+
+    def _json(self, row: Row) -> Any:
+        first, *further = self._columns.json
+        if first not in row.cells:
+            raise rejected("The value is empty. Give it a JSON object, or clear the key to skip the row.")
+        try:
+            return self._read(row, first, lambda cell: read_json(text_of(cell)))
+        except Refusal:
+            # Only a value that is incomplete continues, so a "Value 2" column of the user's own does no harm.
+            if not further:
+                raise
+        rest = "".join(self._read(row, column, text_of) for column in further)
+        return self._read(row, first, lambda cell: read_json(text_of(cell) + rest))
