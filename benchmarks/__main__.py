@@ -15,7 +15,17 @@ from benchmarks.load import SMALL, Failed
 from benchmarks.measure import Options
 from benchmarks.operations import OPERATIONS, SMALL_OPERATIONS
 from benchmarks.processes import Server
-from benchmarks.sections import catalogue, connections, endurance, growth, postgres, stores, throughput, waiting
+from benchmarks.sections import (
+    catalogue,
+    connections,
+    endurance,
+    growth,
+    postgres,
+    spreadsheets,
+    stores,
+    throughput,
+    waiting,
+)
 
 SECTIONS: dict[str, Callable[[Options], None]] = {
     section.__name__.replace("_", "-"): section
@@ -31,7 +41,8 @@ SECTIONS: dict[str, Callable[[Options], None]] = {
         waiting.consumers,
         growth.keys,
         growth.queues,
-        stores.excel,
+        spreadsheets.spreadsheets,
+        spreadsheets.import_commit,
         stores.entries,
         endurance.bulk,
         catalogue.operations,

@@ -33,7 +33,7 @@ def operations_postgres(options: Options) -> None:
 
 
 def _time_all(client: Client, options: Options) -> None:
-    report.note("Each cell is requests a second (p50 / p99 ms). The `excel` section times importEntries.")
+    report.note("Each cell is requests a second (p50 / p99 ms). The `spreadsheets` section times importEntries.")
     rows = (
         [_label(operation, size), *_cells(client, options, operation, size)]
         for operation in OPERATIONS

@@ -1,15 +1,11 @@
-"""Importing, exporting, and reading from a large store."""
+"""Reading from a large store, and exporting it."""
 
-import io
-import statistics
 import time
 import zipfile
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-
-from openpyxl import load_workbook
 
 from benchmarks import data, report
 from benchmarks.client import stepstore
@@ -21,28 +17,6 @@ from benchmarks.processes import scratch_folder
 from benchmarks.sections.growth import MILLION, report_costs
 
 READS = ["latestEntry", "entries"]
-
-
-def excel(options: Options) -> None:
-    """A 10,000-row import beside openpyxl only reading the file."""
-    keys = options.scaled(100, least=1)
-    workbook, rows = data.workbook(keys), keys * data.SERIES_LENGTH
-
-    def read() -> None:
-        sheet = load_workbook(io.BytesIO(workbook), read_only=True, data_only=True).worksheets[0]
-        data.expect("the number of rows read", sum(1 for _ in sheet.values), rows + 1)
-
-    imports, reads = [], []
-    with stepstore() as client:
-        for _ in range(1 + options.rounds):
-            data.store(space := Space(client, keys))
-            imports.append(_seconds(partial(data.import_series, space)))
-            data.expect("the number of entries", data.entry_count(space), rows)
-            reads.append(_seconds(read))
-    imported, only_read = statistics.median(imports[1:]), statistics.median(reads[1:])
-    timings = {"first importEntries": imports[0], "importEntries": imported, "openpyxl, read-only": only_read}
-    report.table([f"{rows:,} rows", "Seconds"], ([label, f"{taken:.3f}"] for label, taken in timings.items()))
-    report.target(f"Time to import {rows:,} rows against openpyxl's read", imported / only_read, "at most", 2)
 
 
 def entries(options: Options) -> None:
@@ -63,7 +37,7 @@ def entries(options: Options) -> None:
         with stepstore(big.workspace, data_dir=str(folder / "data")) as restarted:
             restarted.server.settle()
             with restarted.server.memory_samples(every_seconds=0.05) as memory:
-                taken = _seconds(partial(restarted.export_entries, long.name, folder / "export.xlsx"))
+                taken = seconds_of(partial(restarted.export_entries, long.name, folder / "export.xlsx"))
         check_export(folder / "export.xlsx", many)
     before, peak = report.megabytes(memory[0]), report.megabytes(max(memory))
     report.note(f"The export took {taken:.1f} s. Memory with child processes: {before} MB, then up to {peak} MB.")
@@ -90,7 +64,7 @@ def _read(field: str, space: Space, seconds: float) -> Result:
     return replace(result, memory=space.client.server.memory())
 
 
-def _seconds(work: Callable[[], object]) -> float:
+def seconds_of(work: Callable[[], object]) -> float:
     started = time.perf_counter()
     work()
     return time.perf_counter() - started
