@@ -96,11 +96,18 @@ def list_tokens(workspace: InWorkspace = None, url: Url = DEFAULT_URL, token: To
 @commands.command("revoke")
 def revoke_token(
     id: Annotated[str, typer.Argument(help="The id that `token list` shows.")],
+    keep_issued: Annotated[
+        bool, typer.Option("--keep-issued", help="Hand what it issued to its own issuer, instead of ending it.")
+    ] = False,
     url: Url = DEFAULT_URL,
     token: Token = None,
 ) -> None:
-    """End a token, with its open subscriptions and waits."""
+    """End a token, the tokens that it issued, and theirs."""
+    preview = "query($id: ID!) { revocationPreview(id: $id) { count } }"
+    revoke = "mutation($id: ID!, $keep: Boolean!) { revokeToken(id: $id, keepIssued: $keep) }"
     with connect(url, token) as client:
-        if not call(client, "mutation($id: ID!) { revokeToken(id: $id) }", id=id):
+        found = call(client, preview, id=id)
+        if not (found and call(client, revoke, id=id, keep=keep_issued)):
             raise SetupError("No token has that id. `stepstore token list` shows the ids.")
-    print(f"Revoked {id}.")
+    others = f", and {found['count']:,} more that depended on it" if found["count"] and not keep_issued else ""
+    print(f"Revoked {id}{others}.")

@@ -3,11 +3,13 @@
 import hashlib
 import secrets
 from dataclasses import dataclass
+from enum import auto
 
 import msgspec
 
 from app.domain.access import ROLES, WRITE_KEYS, Access, Permission, Role
 from app.domain.clock import NEVER, duration
+from app.domain.enums import NameEnum
 from app.domain.errors import Code, Refusal
 from app.domain.names import check_id
 from app.domain.scopes import DEPTHS, KINDS_BY_DEPTH, Scope, ScopeKind, ScopeRef, scope_at, scope_of
@@ -73,6 +75,24 @@ class Viewer(msgspec.Struct, frozen=True):
 class IssuedToken(msgspec.Struct, frozen=True):
     token: Token
     secret: str
+
+
+class DependentKind(NameEnum):
+    TOKEN = auto()
+
+
+class Dependent(msgspec.Struct, frozen=True):
+    """Something that ends when a token is revoked."""
+
+    kind: DependentKind
+    id: str
+    name: str
+
+
+class RevocationPreview(msgspec.Struct, frozen=True):
+    count: int
+    dependents: list[Dependent]
+    ends_caller: bool
 
 
 @dataclass

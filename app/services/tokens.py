@@ -1,4 +1,4 @@
-"""Issuing, listing and revoking tokens."""
+"""Issuing and listing tokens. revocation.py ends them."""
 
 from app.db import reading
 from app.db.batch import Batch
@@ -8,12 +8,11 @@ from app.db.writer import Command
 from app.domain import limits, stores, tokens, workspaces
 from app.domain.access import Permission
 from app.domain.errors import Code, Refusal
-from app.domain.expiry import live
-from app.domain.names import check_id
 from app.domain.paging import Page, Paging
 from app.domain.scopes import ScopeKind
 from app.domain.tokens import IssuedToken, Token, TokenRequest, Viewer
 from app.runtime.node import Call
+from app.services.revocation import require_live
 from app.services.stores import find_store
 from app.services.workspaces import find_workspace
 
@@ -59,24 +58,11 @@ async def create_token(call: Call, request: TokenRequest, workspace_name: str | 
     async def apply(batch: Batch) -> None:
         if await batch.get(WORKSPACES, (workspace,)) is None:
             raise workspaces.not_found(workspace_name or "")
+        await require_live(batch, call.access)
         batch.put(TOKENS, (workspace, issued.token.id), issued.token)
 
     await call.write(Command([(WORKSPACES, (workspace,))], apply))
     return issued
-
-
-async def revoke_token(call: Call, token_id: str) -> bool:
-    call.access.require(Permission.ADMIN)
-    id = (call.access.workspace, check_id("The token's id", token_id))
-    if call.access.operator and (token := await repository.in_any_workspace(call.node.database, token_id)):
-        id = (token.workspace, token_id)
-
-    async def apply(batch: Batch) -> bool:
-        if found := live(await batch.get(TOKENS, id), batch.now):
-            batch.put(TOKENS, id, None)
-        return found is not None
-
-    return await call.write(Command([(TOKENS, id)], apply))
 
 
 async def list_tokens(call: Call, workspace_name: str | None, first: int, after: str | None) -> Page[Token]:

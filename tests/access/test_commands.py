@@ -9,6 +9,7 @@ from typer.testing import CliRunner
 from app.cli.client import token_for
 from app.cli.commands import cli
 from app.domain.errors import SetupError
+from tests.access.world import STORE
 from tests.harness.client import RUN, WORKFLOW, refused
 from tests.harness.served import OPERATOR_TOKEN
 
@@ -65,6 +66,27 @@ def test_from_a_new_workspace_to_its_deletion(server, stepstore, monkeypatch):
     assert server.client(admin).viewer()
     assert stepstore("workspace", "delete", "Acme Ltd", input="y\n").exit_code == 0
     assert "Acme" not in stepstore("workspace", "list").stdout
+
+
+def test_stores_and_issuers_are_given_listed_and_revoked(server, api, stepstore):
+    store = api.createStore(input=STORE)["id"]
+    lead = server.issue(api, role="ADMIN")
+    deputy = server.issue(lead, role="ADMIN")
+    create = ("token", "create", "--role", "workflow", "--project", "p", "--token", deputy.token)
+    few = server.client(stepstore(*create, "few", "--store", "prices").stdout.strip())
+    stepstore(*create, "every", "--all-stores")
+    stepstore(*create, "none")
+
+    def listed():
+        lines = stepstore("token", "list", "--token", api.token).stdout.splitlines()
+        return {name: tuple(cells[2:4]) for _, name, *cells in map(str.split, lines) if cells[0] == "p"}
+
+    assert stepstore("token", "revoke", deputy.token_id, "--keep-issued").stdout == f"Revoked {deputy.token_id}.\n"
+    assert listed() == {"few": (store, lead.token_id), "every": ("all", lead.token_id), "none": ("-", lead.token_id)}
+    revoked = stepstore("token", "revoke", lead.token_id).stdout
+    assert revoked == f"Revoked {lead.token_id}, and 3 more that depended on it.\n"
+    with refused("UNAUTHENTICATED"):
+        few.viewer()
 
 
 def test_a_listing_goes_past_its_first_page(api, stepstore):

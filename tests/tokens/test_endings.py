@@ -16,6 +16,7 @@ TTL = 60
 ENDINGS = {
     "revoked": lambda server, world, client: world.admin.revokeToken(id=client.token_id),
     "revoked by the operator": lambda server, world, client: server.operator.revokeToken(id=client.token_id),
+    "issuer revoked": lambda server, world, client: server.operator.revokeToken(id=world.admin.viewer()["id"]),
     "expired": lambda server, world, client: server.advance(TTL),
     "workspace deleted": lambda server, world, client: server.operator.deleteWorkspace(name=world.name),
 }
@@ -158,7 +159,7 @@ def test_a_node_that_may_miss_a_revocation_remembers_no_token(postgres, tmp_path
             client.viewer()
 
 
-@pytest.mark.parametrize("ending", ["revoked", "workspace deleted"])
+@pytest.mark.parametrize("ending", ["revoked", "issuer revoked", "workspace deleted"])
 def test_they_end_on_another_node_too(postgres, tmp_path, ending):
     url = postgres.new_database()
     with Server(tmp_path / "a", url) as here, Server(tmp_path / "b", url) as there, ExitStack() as stack:

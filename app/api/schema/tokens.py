@@ -13,8 +13,8 @@ from app.domain import tokens as token_values
 from app.domain.access import Permission, Role
 from app.domain.paging import Page
 from app.domain.scopes import ScopeKind
-from app.domain.tokens import TokenRequest
-from app.services import tokens
+from app.domain.tokens import DependentKind, TokenRequest
+from app.services import revocation, tokens
 
 operations = Operations()
 
@@ -24,11 +24,13 @@ strawberry.enum(
     description="A named set of permissions. ADMIN has all, MEMBER all but tokens, WORKFLOW what a step needs, "
     "and VIEWER only reads.",
 )
+strawberry.enum(DependentKind, description="What kind of thing a revocation ends.")
 
 _PERMISSIONS = "What it may do."
 _PIN = "The project, workflow or run that it is confined to, with the scopes below."
 _KINDS = "The kinds of scope that it may use. With a pin, a wider kind is the scope straight above the pin."
 _STORES = "The ids of the stores that it reaches. Null if it reaches all."
+TokenId = Annotated[ID, arg("The token's id, not its secret.")]
 OtherWorkspace = Annotated[str | None, arg("The workspace's name. Only the operator may give one.")]
 
 
@@ -79,6 +81,20 @@ class Viewer:
     stores: list[ID] | None = doc(_STORES)
 
 
+@strawberry.type(description="Something that ends when a token is revoked.")
+class Dependent:
+    kind: DependentKind = doc("What it is.")
+    id: ID = doc("Its id.")
+    name: str = doc("Its label.")
+
+
+@strawberry.type(description="What revoking a token would end besides that token, without `keepIssued`.")
+class RevocationPreview:
+    count: int = doc("How many things would end.")
+    dependents: list[Dependent] = doc("The first 1,000 of them, by kind and name.")
+    ends_caller: bool = doc("Whether the caller's token is among them. Then `revokeToken` needs `keepIssued`.")
+
+
 @operations.query(Viewer)
 async def viewer(info: Info) -> token_values.Viewer:
     """Describe the caller's own token."""
@@ -93,6 +109,12 @@ async def list_tokens(
     return await tokens.list_tokens(info.context, workspace, first, after)
 
 
+@operations.query(RevocationPreview | None)
+async def revocation_preview(info: Info, id: TokenId) -> token_values.RevocationPreview | None:
+    """Tell what else `revokeToken` would end. Null if there is no token with that id."""
+    return await revocation.preview(info.context, id)
+
+
 @operations.mutation(IssuedToken)
 async def create_token(
     info: Info, input: Annotated[TokenInput, arg("What the token may do.")], workspace: OtherWorkspace = None
@@ -102,6 +124,13 @@ async def create_token(
 
 
 @operations.mutation(bool)
-async def revoke_token(info: Info, id: Annotated[ID, arg("The token's id, not its secret.")]) -> bool:
-    """End a token, with its open subscriptions and waits. False if there is none with that id."""
-    return await tokens.revoke_token(info.context, id)
+async def revoke_token(
+    info: Info,
+    id: TokenId,
+    keep_issued: Annotated[bool, arg("Hand what it issued to its own issuer, instead of ending it.")] = False,
+) -> bool:
+    """End a token, the tokens that it issued, and theirs, with their open subscriptions and waits.
+
+    False if there is none with that id.
+    """
+    return await revocation.revoke_token(info.context, id, keep_issued)

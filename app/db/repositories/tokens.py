@@ -1,8 +1,12 @@
-from sqlalchemy import bindparam
+from functools import cache
+from typing import Any
 
-from app.db.database import Database
+from sqlalchemy import ColumnElement, bindparam, func, select
+
+from app.db.batch import Batch
+from app.db.database import Columns, Database, Reader
 from app.db.statements import LIMIT, Statement
-from app.db.tables import TOKENS
+from app.db.tables import TOKENS, Id, Table
 from app.domain.tokens import Token
 
 _BY_DIGEST = Statement(TOKENS.rows().where(*TOKENS.matching("digest")))
@@ -15,9 +19,57 @@ PAGE = Statement(
 )
 
 
+def _depending(table: Table[Any]) -> list[ColumnElement[bool]]:
+    """Matches what was made by the token `id`, or by any token that descends from it, expired or not."""
+    family = select(TOKENS.c.id).where(*TOKENS.matching("workspace", "id")).cte("family", recursive=True)
+    family = family.union_all(
+        select(TOKENS.c.id).where(*TOKENS.matching("workspace"), TOKENS.c.issued_by == family.c.id)
+    )
+    return [*table.matching("workspace"), table.c.issued_by.in_(select(family.c.id))]
+
+
+@cache
+def _issued_by(table: Table[Any]) -> Statement:
+    return Statement(table.rows().where(*table.matching("workspace", "issued_by")), scans=True)
+
+
+@cache
+def _dependents(table: Table[Any]) -> Statement:
+    return Statement(table.rows().where(*_depending(table)), scans=True)
+
+
+@cache
+def _dependent_count(table: Table[Any]) -> Statement:
+    return Statement(select(func.count()).where(*_depending(table), table.unexpired()), scans=True)
+
+
+@cache
+def _dependent_names(table: Table[Any]) -> Statement:
+    names = select(table.c.id, table.c.name).where(*_depending(table), table.unexpired())
+    return Statement(names.order_by(table.c.name, table.c.id).limit(LIMIT), scans=True)
+
+
 async def by_digest(database: Database, digest: str) -> Token | None:
     return await database.first(TOKENS, _BY_DIGEST, digest=digest)
 
 
 async def in_any_workspace(database: Database, id: str) -> Token | None:
     return await database.first(TOKENS, _BY_ID, id=id)
+
+
+async def issued_by(batch: Batch, table: Table[Any], token: Token) -> list[Id]:
+    """The rows that the token made itself."""
+    return await batch.find(table, _issued_by(table), workspace=token.workspace, issued_by=token.id)
+
+
+async def dependents(batch: Batch, table: Table[Any], token: Token) -> list[Id]:
+    return await batch.find(table, _dependents(table), workspace=token.workspace, id=token.id)
+
+
+async def count_dependents(reader: Reader, table: Table[Any], token: Token, now: int) -> int:
+    return await reader.number(_dependent_count(table), workspace=token.workspace, id=token.id, now=now)
+
+
+async def name_dependents(reader: Reader, table: Table[Any], token: Token, now: int, limit: int) -> list[Columns]:
+    """The id and name of each."""
+    return await reader.fetch(_dependent_names(table), workspace=token.workspace, id=token.id, now=now, limit=limit)
