@@ -1,7 +1,7 @@
 import typer
 from pydantic import ValidationError
 
-from app.cli import database, serve, spreadsheets, tokens, workspaces
+from app.cli import database, serve, sign_in, spreadsheets, tokens, workspaces
 from app.domain.errors import SetupError
 
 cli = typer.Typer(
@@ -11,7 +11,7 @@ cli = typer.Typer(
     # Its tracebacks can show local variables, such as tokens.
     pretty_exceptions_enable=False,
 )
-for commands in (serve.commands, spreadsheets.commands, database.commands):
+for commands in (serve.commands, sign_in.commands, spreadsheets.commands, database.commands):
     cli.add_typer(commands)
 cli.add_typer(tokens.commands, name="token")
 cli.add_typer(workspaces.commands, name="workspace")

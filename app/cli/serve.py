@@ -14,7 +14,6 @@ from contextlib import suppress
 from multiprocessing.process import BaseProcess
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
-from urllib.parse import quote
 
 import typer
 import uvicorn
@@ -23,6 +22,7 @@ from uvicorn.config import STARTUP_FAILURE
 from uvicorn.supervisors import Multiprocess
 
 from app.cli.database import migrate_database
+from app.cli.sign_in import link_before_serving
 from app.domain.errors import SetupError
 from app.runtime.settings import Settings
 from app.server import logs, operator_token
@@ -144,7 +144,7 @@ def _announce(settings: Settings, address: str, secret: str) -> None:
         if settings.admin_token
         else operator_token.file_of(settings).resolve(),
     }
-    # Only a person at a terminal gets the token itself; output that is captured ends up in logs.
+    # Only a person at a terminal gets a link; output that is captured ends up in logs.
     if sys.stdout.isatty():
-        lines["Sign in"] = f"{address}/console#token={quote(secret, safe='')}"
+        lines["Sign in"] = link_before_serving(settings, secret, address)
     print("Stepstore", *(f"  {label + ':':<18}{text}" for label, text in lines.items()), sep="\n", flush=True)

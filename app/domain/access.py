@@ -54,6 +54,8 @@ class Access:
     permissions: frozenset[Permission]
     scope_kinds: frozenset[ScopeKind]
     token: str | None = None
+    # Of the secret that proved it.
+    digest: str | None = None
     name: str = "operator"
     pin: Scope | None = None
     # The ids of the stores that it reaches, or None for all.
@@ -152,7 +154,8 @@ class Access:
             raise Refusal(Code.FORBIDDEN, f"This token cannot pass on {_listed(withheld)}. Give fewer scopeKinds.")
         if self.stores is not None and (issued.stores is None or issued.stores - self.stores):
             raise Refusal(Code.FORBIDDEN, "This token can pass on only its own stores. Name some of them in `stores`.")
-        if issued.expires_at > self.expires_at:
+        # A sign-in session ends, but the operator that it stands for does not.
+        if issued.expires_at > self.expires_at and not self.operator:
             raise Refusal(Code.FORBIDDEN, "A token cannot issue one that outlasts it. Give a shorter ttlSeconds.")
 
     def _owned(self, scope: Scope) -> Scope:

@@ -52,6 +52,7 @@ class Token(msgspec.Struct, frozen=True, gc=False):
             permissions=frozenset(self.permissions),
             scope_kinds=frozenset(self.scope_kinds),
             token=self.id,
+            digest=self.digest,
             name=self.name,
             pin=self.pin,
             stores=None if self.stores is None else frozenset(self.stores),

@@ -9,42 +9,45 @@ from app.db.tables import TOKENS
 from app.domain.access import OPERATOR, Access, no_such_token
 from app.domain.clock import NEVER
 from app.domain.errors import Code, Refusal
+from app.domain.sign_in import Signer
 from app.domain.tokens import digest_of
 
 _REMEMBERED_TOKENS = 20_000
+
+
+def bearer_of(header: bytes) -> bytes:
+    scheme, _, secret = header.partition(b" ")
+    if scheme.lower() != b"bearer":
+        raise Refusal(Code.UNAUTHENTICATED, "A token is needed. Send the header 'Authorization: Bearer <token>'.")
+    return secret.strip()
 
 
 class Authenticator:
     def __init__(self, database: Database, operator_secret: str) -> None:
         self._database = database
         self._operator_digest = digest_of(operator_secret.encode())
+        self.signer = Signer(operator_secret)
         self._by_digest: dict[str, Access] = {}
-        self._digests: dict[str | None, str] = {}
+        self._digests: dict[str, str] = {}
         self._changes = 0
         database.notifier.listen(TOKENS, (), self._forget)
 
     async def authenticate(self, header: bytes) -> Access:
-        scheme, _, secret = header.partition(b" ")
-        if scheme.lower() != b"bearer":
-            raise Refusal(Code.UNAUTHENTICATED, "A token is needed. Send the header 'Authorization: Bearer <token>'.")
-        digest = digest_of(secret.strip())
+        secret = bearer_of(header)
+        digest = digest_of(secret)
         access = self._by_digest.get(digest)
         if access is None:
             if hmac.compare_digest(digest, self._operator_digest):
                 return OPERATOR
-            access = await self._look_up(digest)
+            access = self.signer.access_of(secret) or await self._look_up(digest)
         if access is None or self._has_ended(access):
             raise no_such_token()
         return access
 
     async def confirm(self, access: Access) -> None:
-        """Check that a token that was good a while ago still is."""
-        if access.token is None:
-            return
-        if access.token not in self._digests:
-            token = await self._database.get(TOKENS, (access.workspace, access.token))
-            if token is None or await self._look_up(token.digest) is None:
-                access.ended = True
+        """Check that a token that was good a while ago still is, and still has the same secret."""
+        if access.digest and access.digest not in self._by_digest and await self._look_up(access.digest) is None:
+            access.ended = True
         if self._has_ended(access):
             access.ended = True
             raise no_such_token()
@@ -62,6 +65,8 @@ class Authenticator:
         if changes == self._changes and self._database.notifier.connected:
             if len(self._digests) >= _REMEMBERED_TOKENS:
                 self._forget(None)
+            # Another node may have given the token a new secret, and the news of that may still be on its way.
+            self._by_digest.pop(self._digests.get(token.id, ""), None)
             self._by_digest[digest] = access
             self._digests[token.id] = digest
         return access

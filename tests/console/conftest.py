@@ -11,6 +11,7 @@ from tests.console.console import Console
 from tests.console.workspace import Workspace
 from tests.harness.server import Server
 
+LOOPBACK_ONLY = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
 PATIENCE_MILLISECONDS = 20_000
 expect.set_options(timeout=PATIENCE_MILLISECONDS)
 
@@ -28,8 +29,7 @@ def browser():
     if not (chromium := shutil.which("chromium")):
         pytest.skip("chromium is not on PATH")
     with sync_playwright() as playwright:
-        loopback_only = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
-        yield playwright.chromium.launch(executable_path=chromium, args=[loopback_only])
+        yield playwright.chromium.launch(executable_path=chromium, args=[LOOPBACK_ONLY])
 
 
 @pytest.fixture(scope="module")

@@ -1,7 +1,6 @@
 """The console as a person uses it: by labels, button names and column titles."""
 
 import json
-from urllib.parse import quote
 
 from playwright.sync_api import expect
 
@@ -19,8 +18,11 @@ def compact(value):
     return json.dumps(value, separators=(",", ":"), ensure_ascii=False)
 
 
-def link(path, token):
-    return f"{path}#token={quote(token, safe='')}"
+def open_signed_in(page, token, path="/console", server_url=""):
+    """Open a page in a tab that already has this token."""
+    page.goto(f"{server_url}/healthz")
+    page.evaluate("(token) => sessionStorage.setItem('stepstore.token', token)", token)
+    page.goto(server_url + path)
 
 
 class Console:
@@ -30,7 +32,7 @@ class Console:
         self.rows = page.locator("tbody tr")
 
     def sign_in(self, token):
-        self.page.goto(link("/console", token))
+        open_signed_in(self.page, token)
         expect(self.page.get_by_role("navigation", name="Main")).to_be_visible()
         return self
 

@@ -8,7 +8,7 @@ import pytest
 from playwright.sync_api import expect
 
 from app.api.transport.static import CDN
-from tests.console.console import EXACT, link
+from tests.console.console import EXACT, open_signed_in
 from tests.harness.server import Server
 
 DEMO = {"kind": "PROJECT", "project": "demo"}
@@ -145,7 +145,7 @@ def test_the_cdns_files_run_only_if_intact(page, server_without_folder, graphiql
         )
 
     page.route(f"{CDN}**", stand_in)
-    page.goto(link(f"{server_without_folder.url}/graphql", server_without_folder.operator.token))
+    open_signed_in(page, server_without_folder.operator.token, "/graphql", server_without_folder.url)
     if cdn == "intact":
         GraphiQL(page).run("CountVisit")
         expect(GraphiQL(page).result).to_contain_text("atomicIncrement")

@@ -1,7 +1,10 @@
+import shutil
+
 import pytest
 from playwright.sync_api import expect
 
-from tests.console.console import Console, link
+from tests.console.conftest import LOOPBACK_ONLY
+from tests.console.console import Console
 from tests.harness.client import WORKFLOW
 
 
@@ -20,8 +23,8 @@ def test_the_root_asks_for_a_token_and_refuses_a_wrong_one(page, api):
     assert page.url.endswith("/console")
 
 
-def test_a_link_signs_in_and_leaves_no_token_in_the_address(page, api):
-    page.goto(link("/console", api.token))
+def test_a_link_signs_in_and_leaves_no_code_in_the_address(page, server):
+    page.goto(server.operator.createSignInLink()["url"])
     expect(page.get_by_role("heading", name="Stores", exact=True)).to_be_visible()
     assert page.url.endswith("/console")
     page.reload()
@@ -29,6 +32,36 @@ def test_a_link_signs_in_and_leaves_no_token_in_the_address(page, api):
     page.reload()
     expect(page.get_by_label("Token")).to_be_visible()
     assert page.evaluate("sessionStorage.length + localStorage.length") == 0
+
+
+def test_a_profile_that_persists_keeps_nothing_that_signs_in_again(browser, server, tmp_path):
+    def launch():
+        return browser.browser_type.launch_persistent_context(
+            tmp_path, executable_path=shutil.which("chromium"), args=[LOOPBACK_ONLY]
+        )
+
+    def on_disk(text):
+        files = (file.read_bytes() for file in tmp_path.rglob("*") if file.is_file())
+        return any(text.encode() in data or text.encode("utf-16-le") in data for data in files)
+
+    link = server.url + server.operator.createSignInLink()["url"]
+    with launch() as profile:
+        profile.pages[0].goto(link)
+        expect(profile.pages[0].get_by_role("link", name="Workspaces")).to_be_visible()
+    assert on_disk(link)
+    assert not on_disk(server.operator.token)
+
+    with launch() as profile:
+        profile.pages[0].goto(link)
+        expect(profile.pages[0].get_by_role("alert")).to_contain_text("has been used")
+        expect(profile.pages[0].get_by_label("Token")).to_be_visible()
+
+
+def test_a_bad_link_signs_the_tab_out(console, page):
+    page.goto("/console#code=used")
+    expect(page.get_by_role("alert")).to_contain_text("stepstore sign-in")
+    page.reload()
+    expect(page.get_by_label("Token")).to_be_visible()
 
 
 def test_a_bookmark_survives_signing_in(page, api, workspace):

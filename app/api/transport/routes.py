@@ -16,6 +16,7 @@ from app.api.schema.spreadsheets import EXPORT_PATH
 from app.api.transport import static
 from app.api.transport.auth import admit
 from app.api.transport.http import HttpEndpoint, refuse
+from app.api.transport.sign_in import SIGN_IN_PATH, SignInEndpoint
 from app.api.transport.spreadsheets import send_export
 from app.api.transport.websocket import Socket
 from app.domain.errors import SetupError
@@ -57,6 +58,7 @@ def application(node: Node) -> ASGIApp:
             Route("/readyz", readyz),
             Route("/metrics", _Authenticated(node, _metrics), methods=["GET"]),
             Route(EXPORT_PATH, _Authenticated(node, send_export), methods=["GET"]),
+            Route(SIGN_IN_PATH, SignInEndpoint(node), methods=["POST"]),
             *static.routes(node.settings),
         ]
     )

@@ -16,10 +16,9 @@ export function signOut(reason) {
   dispatchEvent(new CustomEvent("signedout", { detail: reason }));
 }
 
-/** Take the token out of a sign-in link, and out of the address bar. */
-export function takeLinkToken() {
-  const quoted = /^#token=(.*)/.exec(location.hash)?.[1];
-  if (quoted === undefined) return null;
-  history.replaceState(null, "", location.pathname);
-  return new URLSearchParams(`token=${quoted.replaceAll("+", "%2B")}`).get("token");
+/** Take the code out of a sign-in link, and out of the address bar. */
+export function takeLinkCode() {
+  const code = /^#code=([\w-]+)/.exec(location.hash)?.[1];
+  if (code) history.replaceState(null, "", location.pathname);
+  return code;
 }

@@ -1,8 +1,9 @@
 // The way in, shared by the console and GraphiQL.
 
 import { serverUrl } from "../lib/address.js";
+import { exchangeCode } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
-import { currentToken, takeLinkToken } from "../lib/token.js";
+import { currentToken, signOut, takeLinkCode } from "../lib/token.js";
 import { signIn } from "../lib/viewer.js";
 import { button, field, input, notice } from "./controls.js";
 import { actionForm } from "./form.js";
@@ -25,11 +26,9 @@ function signInScreen(reason, onSignedIn) {
   const help = h(
     "p",
     { class: "hint" },
-    "Started the server yourself? Use ",
-    h("code", null, "STEPSTORE_ADMIN_TOKEN"),
-    ", or the file ",
-    h("code", null, "admin-token"),
-    " in its data folder.",
+    "Started the server yourself? Run ",
+    h("code", null, "stepstore sign-in"),
+    " there, and open the link that it prints.",
   );
   fill(document.body, panel(h("h1", null, "Sign in"), form, help));
   token.focus();
@@ -52,14 +51,25 @@ export function requireSignIn(onSignedIn, onSignedOut) {
     onSignedIn();
   }
 
+  async function follow(code) {
+    try {
+      enter(await exchangeCode(code));
+    } catch (error) {
+      if (error.code === "UNAUTHENTICATED") return signOut(error.message);
+      fill(document.body, panel(errorState(error, () => follow(code))));
+    }
+  }
+
   addEventListener("signedout", (event) => ask(/** @type {CustomEvent} */ (event).detail));
   // Going back can restore a page from before signing out.
   addEventListener("pageshow", (event) => event.persisted && location.reload());
   addEventListener("hashchange", () => {
-    const linked = takeLinkToken();
-    if (linked) enter(linked);
+    const code = takeLinkCode();
+    if (code) follow(code);
   });
-  const token = takeLinkToken() ?? currentToken();
-  if (token) enter(token);
+  const code = takeLinkCode();
+  const token = currentToken();
+  if (code) follow(code);
+  else if (token) enter(token);
   else ask();
 }

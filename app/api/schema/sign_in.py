@@ -1,0 +1,22 @@
+"""Links that sign the operator in to the console."""
+
+import strawberry
+
+from app.api.schema.fields import Info, Operations, doc
+from app.api.schema.scalars import DateTime
+from app.domain import sign_in as sign_in_values
+from app.services import sign_in
+
+operations = Operations()
+
+
+@strawberry.type(description="A link that signs one browser tab in to the console as the operator, for 12 hours.")
+class SignInLink:
+    url: str = doc("It works once. It starts with STEPSTORE_PUBLIC_URL, or without that setting is only a path.")
+    expires_at: DateTime = doc("When it stops working if it has not been used.")
+
+
+@operations.mutation(SignInLink)
+async def create_sign_in_link(info: Info) -> sign_in_values.SignInLink:
+    """Make a sign-in link that lasts 10 minutes. For the operator."""
+    return await sign_in.create_link(info.context)
