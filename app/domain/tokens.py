@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from enum import auto
 
 import msgspec
+from msgspec.structs import replace
 
 from app.domain.access import ROLES, WRITE_KEYS, Access, Permission, Role
 from app.domain.clock import NEVER, duration
@@ -147,6 +148,11 @@ def issue(request: TokenRequest, issuer: Access, workspace: int, store_ids: set[
     issuer.require_no_less_than(access)
     _require_usable(access)
     return IssuedToken(token, secret)
+
+
+def with_new_secret(token: Token) -> IssuedToken:
+    secret = new_secret()
+    return IssuedToken(replace(token, digest=digest_of(secret.encode())), secret)
 
 
 def _pin(ref: ScopeRef | None, granted: frozenset[Permission], workspace: int) -> Scope | None:

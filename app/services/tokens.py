@@ -1,16 +1,20 @@
 """Issuing and listing tokens. revocation.py ends them."""
 
+from collections.abc import Sequence
+
 from app.db import reading
-from app.db.batch import Batch
+from app.db.batch import Address, Batch
 from app.db.repositories import tokens as repository
 from app.db.tables import TOKENS, WORKSPACES
-from app.db.writer import Command
 from app.domain import limits, stores, tokens, workspaces
-from app.domain.access import Permission
+from app.domain.access import Access, Permission
 from app.domain.errors import Code, Refusal
+from app.domain.expiry import live
+from app.domain.idempotency import Owner
 from app.domain.paging import Page, Paging
-from app.domain.scopes import ScopeKind
+from app.domain.scopes import ScopeKind, path_of, scope_at
 from app.domain.tokens import IssuedToken, Token, TokenRequest, Viewer
+from app.runtime.idempotency import once
 from app.runtime.node import Call
 from app.services.revocation import require_live
 from app.services.stores import find_store
@@ -26,7 +30,7 @@ async def viewer(call: Call) -> Viewer:
     access = call.access
     workspace = await call.node.database.get(WORKSPACES, (access.workspace,))
     if workspace is None:
-        raise Refusal(Code.UNAUTHENTICATED, "This token's workspace has been deleted.")
+        raise workspaces.deleted()
     return Viewer(
         workspace=workspace,
         id=access.token,
@@ -50,19 +54,53 @@ async def _store_ids(call: Call, workspace: int, references: list[str]) -> set[s
     return ids
 
 
-async def create_token(call: Call, request: TokenRequest, workspace_name: str | None) -> IssuedToken:
+class _Issue:
+    size = 0
+
+    def __init__(self, issuer: Access, request: TokenRequest, workspace: int, store_ids: set[str]) -> None:
+        self._issuer = issuer
+        self._request = request
+        self._workspace = workspace
+        self._store_ids = store_ids
+        self.needs: Sequence[Address] = [(WORKSPACES, (workspace,))]
+
+    async def apply(self, batch: Batch) -> IssuedToken:
+        if await batch.get(WORKSPACES, (self._workspace,)) is None:
+            raise Refusal(Code.WORKSPACE_NOT_FOUND, "The workspace has just been deleted, so no token was issued.")
+        issued = tokens.issue(self._request, self._issuer, self._workspace, self._store_ids, batch.now)
+        return await self._store(batch, issued)
+
+    def owner(self) -> Owner:
+        return Owner.of_scope(scope_at(self._issuer.workspace, path_of()))
+
+    def arguments(self) -> object:
+        request, pin = self._request, self._request.pin
+        return (
+            request.name, request.role, request.permissions, pin and (pin.kind, pin.project, pin.workflow, pin.run),
+            request.scope_kinds, request.stores, request.all_stores, request.ttl_seconds,
+        )  # fmt: skip
+
+    def record(self, result: IssuedToken) -> object:
+        return result.token.id
+
+    async def replay(self, batch: Batch, recorded: str) -> IssuedToken | None:
+        """No secret is stored, so a repeat cannot show the first one. It replaces it."""
+        token = live(await batch.get(TOKENS, (self._workspace, recorded)), batch.now)
+        return await self._store(batch, tokens.with_new_secret(token)) if token else None
+
+    async def _store(self, batch: Batch, issued: IssuedToken) -> IssuedToken:
+        await require_live(batch, self._issuer)
+        batch.put(TOKENS, (self._workspace, issued.token.id), issued.token)
+        return issued
+
+
+async def create_token(
+    call: Call, request: TokenRequest, workspace_name: str | None, idempotency_key: str | None
+) -> IssuedToken:
     workspace = await _workspace(call, workspace_name)
-    store_ids = await _store_ids(call, workspace, request.stores or [])
-    issued = tokens.issue(request, call.access, workspace, store_ids, call.node.clock.now())
-
-    async def apply(batch: Batch) -> None:
-        if await batch.get(WORKSPACES, (workspace,)) is None:
-            raise workspaces.not_found(workspace_name or "")
-        await require_live(batch, call.access)
-        batch.put(TOKENS, (workspace, issued.token.id), issued.token)
-
-    await call.write(Command([(WORKSPACES, (workspace,))], apply))
-    return issued
+    write = _Issue(call.access, request, workspace, await _store_ids(call, workspace, request.stores or []))
+    # The issuer is part of the target, or one admin could take over another's token by repeating their call.
+    return await call.write(once(write, call.access, idempotency_key, "createToken", call.access.token, workspace))
 
 
 async def list_tokens(call: Call, workspace_name: str | None, first: int, after: str | None) -> Page[Token]:

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 
-import msgspec
 from msgspec.structs import replace
 
 from app.db import reading
@@ -15,29 +14,10 @@ from app.domain.access import DEFAULT_WORKSPACE, Permission
 from app.domain.errors import Code, Refusal
 from app.domain.names import check_id
 from app.domain.paging import Page, Paging
-from app.domain.scopes import Scope, ScopeKind
 from app.domain.stores import WHOLE_WORKSPACE
-from app.domain.workspaces import Workspace, check_limit, deleted, not_found
+from app.domain.workspaces import Workspace, check_limit, not_found
 from app.runtime.node import Call
 from app.services import retention
-
-
-class Viewer(msgspec.Struct, frozen=True):
-    workspace: Workspace
-    permissions: list[Permission]
-    operator: bool
-    pin: Scope | None
-    scope_kinds: list[ScopeKind]
-
-
-async def viewer(call: Call) -> Viewer:
-    access = call.access
-    workspace = await call.node.database.get(WORKSPACES, (access.workspace,))
-    if workspace is None:
-        raise deleted()
-    permissions = [permission for permission in Permission if permission in access.permissions]
-    kinds = [kind for kind in ScopeKind if kind in access.scope_kinds]
-    return Viewer(workspace, permissions, access.operator, access.pin, kinds)
 
 
 async def store_count(call: Call, workspace: Workspace) -> int:

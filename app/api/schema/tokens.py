@@ -117,10 +117,19 @@ async def revocation_preview(info: Info, id: TokenId) -> token_values.Revocation
 
 @operations.mutation(IssuedToken)
 async def create_token(
-    info: Info, input: Annotated[TokenInput, arg("What the token may do.")], workspace: OtherWorkspace = None
+    info: Info,
+    input: Annotated[TokenInput, arg("What the token may do.")],
+    workspace: OtherWorkspace = None,
+    idempotency_key: Annotated[
+        str | None,
+        arg(
+            "Makes a retry safe: for 24 hours, repeating the call with this key issues no second token. "
+            "It gives the same token a new secret, and the earlier secret stops working."
+        ),
+    ] = None,
 ) -> token_values.IssuedToken:
     """Issue a token."""
-    return await tokens.create_token(info.context, input, workspace)
+    return await tokens.create_token(info.context, input, workspace, idempotency_key)
 
 
 @operations.mutation(bool)

@@ -25,4 +25,6 @@ class SignInEndpoint:
         except Exception as error:
             await refuse(send, error)
         else:
-            await JSONResponse({"data": {"secret": secret}}, headers={"Cache-Control": "no-store"})(scope, receive, send)
+            await JSONResponse({"data": {"secret": secret}}, headers={"Cache-Control": "no-store"})(
+                scope, receive, send
+            )
