@@ -111,6 +111,8 @@ OPERATIONS = [
     Operation("deleteStore", {"store": "@S@-@K@"}, "", '"deleteStore":1}', data.stores, supply=500),
 
     Operation("createToken", {"input": {"name": "@N@", "role": Word("VIEWER")}}, "secret", '"secret":"'),
+    Operation("revocationPreview", {"id": "@P@"}, "count", '"count":0}', data.token_ids, keys=100),
+    Operation("createSignInLink", {}, "url", "#code=", operator=True),
     Operation("revokeToken", {"id": "@P@"}, "", '"revokeToken":true', data.token_ids, supply=1_000),
     Operation("createWorkspace", {"name": "@S@-@N@"}, "name", '"name":"space', operator=True),
     Operation("setStoreLimit", {"workspace": "@S@-@K@", "storeLimit": 7}, "storeLimit", '"storeLimit":7}',

@@ -71,6 +71,15 @@ class Token(_InWorkspace, table=True):
     issued_by: str | None = _text()
 
 
+class SignInCode(_InWorkspace, table=True):
+    """Only the operator makes these, and they last minutes, so they are too few to need an index."""
+
+    __tablename__ = "sign_in_codes"
+
+    digest: str = _text(key=True)
+    expires_at: int = _number()
+
+
 class Key(_InScope, table=True):
     __tablename__ = "keys"
     __table_args__ = (_expiry_index("keys"),)

@@ -14,6 +14,7 @@ from app.domain.idempotency import IdempotencyRecord
 from app.domain.keys import Key
 from app.domain.locks import Lock
 from app.domain.rate_limits import RateLimit
+from app.domain.sign_in import SignInCode
 from app.domain.stores import Debris, Store, Tally
 from app.domain.tokens import Token
 from app.domain.workspaces import Workspace
@@ -75,6 +76,7 @@ class Table(Generic[Row]):
 
 WORKSPACES = Table(models.Workspace, Workspace)
 TOKENS = Table(models.Token, Token, announced=True)
+SIGN_IN_CODES = Table(models.SignInCode, SignInCode)
 KEYS = Table(models.Key, Key, announced=True)
 IDEMPOTENCY_RECORDS = Table(models.IdempotencyRecord, IdempotencyRecord, announced=True)
 COLLECTIONS = Table(models.Collection, Collection, announced=True)
@@ -91,4 +93,4 @@ OF_A_GENERATION: tuple[Table[Any], ...] = (ENTRIES, SERIES, STORE_WRITERS)
 OF_A_WORKSPACE: tuple[Table[Any], ...] = (
     TOKENS, KEYS, IDEMPOTENCY_RECORDS, COLLECTIONS, ITEMS, LOCKS, RATE_LIMITS, STORES, *OF_A_GENERATION,
 )  # fmt: skip
-ALL: tuple[Table[Any], ...] = (WORKSPACES, *OF_A_WORKSPACE, DEBRIS)
+ALL: tuple[Table[Any], ...] = (WORKSPACES, SIGN_IN_CODES, *OF_A_WORKSPACE, DEBRIS)

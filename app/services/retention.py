@@ -19,6 +19,7 @@ from app.db.tables import (
     KEYS,
     LOCKS,
     RATE_LIMITS,
+    SIGN_IN_CODES,
     TOKENS,
     Id,
     Table,
@@ -64,7 +65,7 @@ async def expire_keys(node: Node) -> int:
 
 
 async def expire_the_rest(node: Node) -> int:
-    return await _expire(node, LOCKS, RATE_LIMITS, TOKENS, ITEMS, IDEMPOTENCY_RECORDS)
+    return await _expire(node, LOCKS, RATE_LIMITS, TOKENS, SIGN_IN_CODES, ITEMS, IDEMPOTENCY_RECORDS)
 
 
 async def purge(node: Node, workspace: int, generation: int) -> int:

@@ -139,6 +139,8 @@ _TOKEN = {"input": {"name": "new", "permissions": []}}
 MANAGING = [
     Row("query", "tokens", ("ADMIN",), {}, {"nodes": [{"name": "admin"}]}),
     Row("mutation", "createToken", ("ADMIN",), _TOKEN, {"token": {"name": "new"}}),
+    Row("query", "revocationPreview", ("ADMIN",), lambda world: {"id": world.token_id}, None),
+    Row("mutation", "createSignInLink", OPERATOR, {}, "FORBIDDEN"),
     Row("mutation", "revokeToken", ("ADMIN",), lambda world: {"id": world.token_id}, False),
     Row("query", "tokens", OPERATOR, lambda world: {"workspace": world.name}, "FORBIDDEN", "by name"),
     Row("mutation", "createToken", OPERATOR, lambda world: _TOKEN | {"workspace": world.name}, "FORBIDDEN", "by name"),

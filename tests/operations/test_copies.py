@@ -93,6 +93,7 @@ def source(tmp_path, stack):
     )
     api.deleteValue(scope=PROJECT, key="deleted")
     server.operator.deleteWorkspace(name=server.new_workspace().workspace_name)
+    server.operator.createSignInLink()
     server.stop()
     return told
 

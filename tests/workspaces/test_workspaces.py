@@ -8,7 +8,9 @@ from tests.harness.client import refused
 def test_deleting_a_workspace_removes_all_that_it_holds_and_nothing_else(server):
     doomed, spared = World(server), World(server)
     number, others = doomed.number(), rows(server, spared.number())
-    assert {table for table, _ in rows(server, number)} == {table.name for table in tables.ALL} - {tables.DEBRIS.name}
+    assert {table for table, _ in rows(server, number)} == {
+        table.name for table in (tables.WORKSPACES, *tables.OF_A_WORKSPACE)
+    }
     assert server.operator.deleteWorkspace(name=doomed.name) is True
     assert {table for table, _ in rows(server, number)} == {tables.DEBRIS.name}
     server.advance(60)

@@ -22,6 +22,7 @@ from app.api.schema import (
     keys,
     locks,
     scopes,
+    sign_in,
     spreadsheets,
     stores,
     tokens,
@@ -43,6 +44,7 @@ _FEATURES = (
     entries,
     spreadsheets,
     tokens,
+    sign_in,
     workspaces,
 )
 

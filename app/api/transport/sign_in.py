@@ -25,6 +25,5 @@ class SignInEndpoint:
         except Exception as error:
             await refuse(send, error)
         else:
-            await JSONResponse({"data": {"secret": secret}}, headers={"Cache-Control": "no-store"})(
-                scope, receive, send
-            )
+            response = JSONResponse({"data": {"secret": secret}}, headers={"Cache-Control": "no-store"})
+            await response(scope, receive, send)

@@ -84,12 +84,6 @@ export async function request(query, variables = {}, token = currentToken()) {
   return readData(response.status, await response.text(), token);
 }
 
-/** Use up the code of a sign-in link, for a secret that serves as a token. */
-export async function exchangeCode(code) {
-  const response = await send(serverUrl("/console/sign-in"), code, { method: "POST" });
-  return readData(response.status, await response.text(), code).secret;
-}
-
 /** Send `file` as the variable `$file`. XMLHttpRequest, because fetch does not report upload progress. */
 export async function upload(query, variables, file, onProgress) {
   const token = currentToken();

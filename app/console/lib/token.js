@@ -15,10 +15,3 @@ export function signOut(reason) {
   sessionStorage.clear();
   dispatchEvent(new CustomEvent("signedout", { detail: reason }));
 }
-
-/** Take the code out of a sign-in link, and out of the address bar. */
-export function takeLinkCode() {
-  const code = /^#code=([\w-]+)/.exec(location.hash)?.[1];
-  if (code) history.replaceState(null, "", location.pathname);
-  return code;
-}

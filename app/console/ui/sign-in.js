@@ -1,9 +1,9 @@
 // The way in, shared by the console and GraphiQL.
 
 import { serverUrl } from "../lib/address.js";
-import { exchangeCode } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
-import { currentToken, signOut, takeLinkCode } from "../lib/token.js";
+import { exchangeCode, takeLinkCode } from "../lib/sign-in-link.js";
+import { currentToken, signOut } from "../lib/token.js";
 import { signIn } from "../lib/viewer.js";
 import { button, field, input, notice } from "./controls.js";
 import { actionForm } from "./form.js";
