@@ -4,10 +4,22 @@ import errno
 import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import IO
 
 from app.domain.errors import Code, Refusal
 
 log = logging.getLogger(__name__)
+
+
+class UploadedFile:
+    # Not a dataclass, which could be encoded as JSON.
+    def __init__(self, file: IO[bytes], size: int) -> None:
+        self._file = file
+        self.size = size
+
+    def read(self) -> bytes:
+        self._file.seek(0)
+        return self._file.read()
 
 
 @contextmanager

@@ -3,7 +3,6 @@
 import tempfile
 from collections.abc import AsyncIterator
 from contextlib import aclosing, asynccontextmanager
-from pathlib import Path
 from typing import IO
 
 import msgspec
@@ -21,7 +20,7 @@ from app.domain.limits import MIB
 from app.domain.stores import Store
 from app.runtime import workers
 from app.runtime.node import Call
-from app.runtime.temporary_files import refusing_when_full
+from app.runtime.temporary_files import UploadedFile, refusing_when_full
 from app.services import entries, stores
 from app.spreadsheets.layout import Layout
 from app.spreadsheets.reader import ImportLimits, ImportOptions, ParsedFile, read_file
@@ -50,7 +49,9 @@ def too_large_to_import(most_bytes: int) -> Refusal:
     )
 
 
-async def import_entries(call: Call, reference: str, file: Path, options: ImportOptions, dry_run: bool) -> ImportResult:
+async def import_entries(
+    call: Call, reference: str, file: UploadedFile, options: ImportOptions, dry_run: bool
+) -> ImportResult:
     settings = call.node.settings
     limits = ImportLimits(
         rows=settings.import_max_rows,
@@ -59,12 +60,12 @@ async def import_entries(call: Call, reference: str, file: Path, options: Import
     )
 
     async def work(store: Store) -> ImportResult:
-        if file.stat().st_size > settings.import_max_bytes:
+        if file.size > settings.import_max_bytes:
             raise too_large_to_import(settings.import_max_bytes)
         if call.on_wait:
             call.on_wait()  # so that a client that gives up stops the worker
         async with _import_slots():
-            parsed = await workers.run(read_file, await to_thread.run_sync(file.read_bytes), store, options, limits)
+            parsed = await workers.run(read_file, await to_thread.run_sync(file.read), store, options, limits)
         await call.node.authenticator.confirm(call.access)
         needs = await _needs(store, parsed)
         size = sum(row.draft.size for row in parsed.rows)

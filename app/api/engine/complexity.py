@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 from graphql import (
@@ -21,6 +20,7 @@ from app.api.schema.root import SCHEMA
 from app.domain import limits
 from app.domain.errors import Code, Refusal
 from app.domain.values import encode, too_deep
+from app.runtime.temporary_files import UploadedFile
 
 # The fields whose bytes count against a response's budget.
 _VALUE_FIELDS = {"value", "removed", "valueSchema", "sourceDocument", "url", "description"}
@@ -70,7 +70,7 @@ class Complexity:
 
 def _size_of(variable: object) -> int:
     try:
-        return variable.stat().st_size if isinstance(variable, Path) else len(encode(variable))
+        return variable.size if isinstance(variable, UploadedFile) else len(encode(variable))
     except RecursionError:
         raise too_deep() from None
 

@@ -2,7 +2,6 @@
 
 import math
 from datetime import datetime
-from pathlib import Path
 from typing import Any, NewType
 
 import msgspec
@@ -15,11 +14,12 @@ from app.domain.clock import to_datetime
 from app.domain.errors import Code, Refusal
 from app.domain.moments import parse_moment
 from app.domain.values import too_deep
+from app.runtime.temporary_files import UploadedFile
 
 JSON = NewType("JSON", object)
 Long = NewType("Long", int)
 DateTime = NewType("DateTime", datetime)
-Upload = NewType("Upload", Path)
+Upload = NewType("Upload", UploadedFile)
 
 
 def _bad(message: str) -> Refusal:
@@ -27,7 +27,7 @@ def _bad(message: str) -> Refusal:
 
 
 def _parse_json(value: object) -> object:
-    if isinstance(value, Path):
+    if isinstance(value, UploadedFile):
         raise _bad("A file cannot stand for a JSON value.")
     return value
 
@@ -92,9 +92,8 @@ def _show_date_time(moment: int) -> str:
     return to_datetime(moment).isoformat(timespec="microseconds").removesuffix("+00:00") + "Z"
 
 
-def _parse_upload(value: object) -> Path:
-    # Only the transport makes paths, so a caller cannot name a file on the server.
-    if not isinstance(value, Path):
+def _parse_upload(value: object) -> UploadedFile:
+    if not isinstance(value, UploadedFile):
         raise _bad("An Upload is a file, sent in a GraphQL multipart request.")
     return value
 

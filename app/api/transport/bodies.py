@@ -1,16 +1,12 @@
 """Reads a GraphQL request from a query string, a JSON body or a multipart upload."""
 
 import codecs
-import shutil
-import tempfile
 import zlib
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
-from pathlib import Path
 from typing import Any
 from urllib.parse import parse_qsl
 
-import anyio.to_thread
 import msgspec
 from starlette.datastructures import FormData, UploadFile
 from starlette.formparsers import MultiPartException, MultiPartParser
@@ -23,6 +19,7 @@ from app.api.engine.executor import Request, read_request
 from app.api.transport.auth import Headers
 from app.domain import limits, values
 from app.domain.errors import Code, Refusal
+from app.runtime.temporary_files import UploadedFile, refusing_when_full
 from app.services.spreadsheets import too_large_to_import
 
 # Room for the other parts of a multipart request, beside its file.
@@ -138,22 +135,19 @@ async def from_multipart(scope: Scope, headers: Headers, receive: Receive, file_
     incoming = HttpRequest(scope, counted)
     try:
         parser = _FormParser(incoming.headers, incoming.stream(), max_files=1, max_fields=2, max_part_size=_FORM_BYTES)
-        form = await parser.parse()
+        with refusing_when_full():
+            form = await parser.parse()
     except UnicodeDecodeError:
         raise Refusal(Code.BAD_INPUT, "The parts operations and map must be UTF-8.") from None
     except (MultiPartException, ValueError):
         raise _malformed() from None
-    with tempfile.NamedTemporaryFile(prefix="stepstore-upload-") as saved:
-        try:
-            request, upload = _with_file(form, Path(saved.name))
-            await anyio.to_thread.run_sync(shutil.copyfileobj, upload.file, saved)
-            saved.flush()
-        finally:
-            await form.close()
-        yield request
+    try:
+        yield _with_file(form)
+    finally:
+        await form.close()
 
 
-def _with_file(form: FormData, path: Path) -> tuple[Request, UploadFile]:
+def _with_file(form: FormData) -> Request:
     operations, places = form.get("operations"), form.get("map")
     if not isinstance(operations, str) or not isinstance(places, str):
         raise _malformed()
@@ -165,8 +159,8 @@ def _with_file(form: FormData, path: Path) -> tuple[Request, UploadFile]:
     if root != "variables" or not isinstance(upload := form.get(part), UploadFile):
         raise _malformed()
     request = read_request(operations)
-    request.variables = (request.variables or {}) | {variable: path}
-    return request, upload
+    request.variables = (request.variables or {}) | {variable: UploadedFile(upload.file, upload.size or 0)}
+    return request
 
 
 def _malformed() -> Refusal:
