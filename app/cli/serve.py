@@ -45,6 +45,7 @@ def serve(
 ) -> None:
     """Migrate the database and serve the API, GraphiQL and the console."""
     from app.server.application import uvicorn_options
+    from app.server.protocol import HttpServer
 
     settings = Settings()
     if workers > 1 and not settings.database_url:
@@ -59,7 +60,8 @@ def serve(
     log_config = logs.configuration(settings.log_level)
     options: dict[str, Any] = dict(uvicorn_options(settings), factory=True, host=host, port=port, log_config=log_config)
     if workers == 1:
-        uvicorn.run(factory, workers=1, **options)
+        with suppress(KeyboardInterrupt):
+            HttpServer(uvicorn.Config(factory, workers=1, **options)).run()
     else:
         _supervise(
             uvicorn.Config(factory, workers=workers, timeout_worker_healthcheck=_WORKER_SILENCE_SECONDS, **options)

@@ -34,6 +34,7 @@ class Settings(BaseSettings):
 
     max_waiters: PositiveInt = 20_000
     max_queued_writes: PositiveInt = 10_000
+    max_unsent_bytes: PositiveInt = 256 * limits.MIB
     # Longer than the idle timeout of the usual load balancers, so that they close first.
     keep_alive_seconds: PositiveInt = 75
     sweep_seconds: float = Field(default=60, gt=0, le=limits.DAY_SECONDS)

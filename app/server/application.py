@@ -1,6 +1,7 @@
 """The ASGI application: it starts and stops a node, and hands requests to the routes."""
 
 import asyncio
+import resource
 import signal
 import sys
 import threading
@@ -12,6 +13,7 @@ from typing import Any
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from app.api.transport import routes
+from app.api.transport.connections import Connections
 from app.db.backends.postgres import PostgresDatabase
 from app.db.backends.sqlite import SqliteDatabase
 from app.db.database import Database
@@ -23,6 +25,9 @@ from app.runtime.settings import Settings
 from app.server import operator_token
 from app.server.protocol import HttpProtocol
 from app.services import retention
+
+# Files that connections leave free, for the database, uploads, exports and worker processes.
+_RESERVED_FILES = 128
 
 
 def uvicorn_options(settings: Settings) -> dict[str, Any]:
@@ -51,6 +56,7 @@ def database_of(settings: Settings, clock: Clock) -> Database:
 
 class Application:
     node: Node
+    connections: Connections
     _serve: ASGIApp
 
     def __init__(self, settings: Settings, clock: Clock) -> None:
@@ -58,7 +64,9 @@ class Application:
         self._clock = clock
 
     def __call__(self, scope: Scope, receive: Receive, send: Send) -> Awaitable[None]:
-        return self._lifespan(receive, send) if scope["type"] == "lifespan" else self._serve(scope, receive, send)
+        return (
+            self._lifespan(scope, receive, send) if scope["type"] == "lifespan" else self._serve(scope, receive, send)
+        )
 
     @asynccontextmanager
     async def _running(self) -> AsyncIterator[None]:
@@ -74,11 +82,14 @@ class Application:
                 _on_exit_signal(self.node.end_waits)
                 yield
 
-    async def _lifespan(self, receive: Receive, send: Send) -> None:
+    async def _lifespan(self, scope: Scope, receive: Receive, send: Send) -> None:
         await receive()
+        files, _ = resource.getrlimit(resource.RLIMIT_NOFILE)
+        max_open = max(files - _RESERVED_FILES, files // 2)
+        self.connections = scope["state"]["connections"] = Connections(max_open, self._settings.max_unsent_bytes)
         phase = "startup"
         try:
-            async with self._running():
+            async with self._running(), self.connections.watched():
                 await send({"type": "lifespan.startup.complete"})
                 phase = "shutdown"
                 await receive()

@@ -8,6 +8,7 @@ import uvicorn
 
 from app.runtime.settings import Settings
 from app.server.application import create_app, uvicorn_options
+from app.server.protocol import HttpServer
 from app.services import retention
 from tests.harness import eventually
 from tests.harness.clock import ManualClock
@@ -23,11 +24,11 @@ class Server(Served):
     def start(self):
         app = create_app(self.settings, self.clock)
         config = uvicorn.Config(app, port=self.port, log_config=None, **uvicorn_options(self.settings))
-        self._uvicorn = uvicorn.Server(config)
+        self._uvicorn = HttpServer(config)
         self._thread = threading.Thread(target=self._uvicorn.run, daemon=True)
         self._thread.start()
         eventually(lambda: self._uvicorn.started or not self._thread.is_alive())
-        self.node = app.node
+        self.node, self.connections = app.node, app.connections
         self._loop = self._uvicorn.servers[0].get_loop()
 
     def stop(self):

@@ -1,22 +1,17 @@
-"""HTTP/1.1 byte by byte: offers to upgrade, the size of headers, and clients that stop sending or fall idle."""
+"""HTTP/1.1 byte by byte: offers to upgrade, the size of headers, and early answers."""
 
 import json
 import socket
-from contextlib import ExitStack
-from http.client import HTTPResponse
+from urllib.error import HTTPError
+from urllib.request import ProxyHandler, Request, build_opener
 
 import pytest
 
 from app.domain import limits
-from app.server import protocol
-from tests.harness.client import ACCOUNT, request_for
-from tests.harness.server import Server
+from tests.transport.wire import ANSWER, BODY, SIZED, answer, everything, head
 
-BODY = b'{"query": "{ viewer { operator } }"}'
-ANSWER = (200, {"data": {"viewer": {"operator": False}}})
 # What Java's HttpClient adds to a request for an http:// address.
 H2C = "Connection: Upgrade, HTTP2-Settings\r\nUpgrade: h2c\r\nHTTP2-Settings: AAEAAEAAAAIAAAAB\r\n"
-SIZED = f"Content-Length: {len(BODY)}\r\n"
 CHUNKED = "Transfer-Encoding: chunked\r\n"
 CHUNK = b"%x\r\n%b\r\n" % (len(BODY), BODY)
 FRAMINGS = {"with a length": (SIZED, BODY), "chunked": (CHUNKED, CHUNK + b"0\r\n\r\n")}
@@ -26,21 +21,6 @@ FRAMINGS = {"with a length": (SIZED, BODY), "chunked": (CHUNKED, CHUNK + b"0\r\n
 def connection(server):
     with socket.create_connection(("127.0.0.1", server.port), timeout=20) as connection:
         yield connection
-
-
-def head(api, headers):
-    common = f"Host: a\r\nAuthorization: Bearer {api.token}\r\nContent-Type: application/json\r\n"
-    return f"POST /graphql HTTP/1.1\r\n{common}{headers}\r\n".encode()
-
-
-def answer(connection):
-    with HTTPResponse(connection) as response:
-        response.begin()
-        return response.status, json.loads(response.read())
-
-
-def everything(connection):
-    return b"".join(iter(lambda: connection.recv(65_536), b""))
 
 
 @pytest.mark.parametrize(("framing", "body"), FRAMINGS.values(), ids=FRAMINGS)
@@ -81,9 +61,9 @@ def test_headers_of_exactly_the_limit_pass(api, connection, offer, framing, body
         return head(api, f"{offer}{framing}Padding: {padding}\r\n") + body
 
     for _ in range(2):
-        connection.sendall(request(limits.HEAD_BYTES))
+        connection.sendall(request(limits.HEADER_BYTES))
         assert answer(connection) == ANSWER
-    connection.sendall(request(limits.HEAD_BYTES + 1))
+    connection.sendall(request(limits.HEADER_BYTES + 1))
     assert refusal(connection) == (431, "LIMIT_EXCEEDED")
 
 
@@ -93,12 +73,12 @@ def test_headers_of_exactly_the_limit_pass(api, connection, offer, framing, body
     ids=["address", "one header", "many headers"],
 )
 def test_headers_that_never_end_are_refused(connection, start, more):
-    connection.sendall(start + more * (limits.HEAD_BYTES // len(more)))
+    connection.sendall(start + more * (limits.HEADER_BYTES // len(more)))
     assert refusal(connection) == (431, "LIMIT_EXCEEDED")
 
 
 def test_a_trailer_that_never_ends_is_refused(api, connection):
-    connection.sendall(head(api, CHUNKED) + CHUNK + b"0\r\nPadding: " + b"x" * 2 * limits.HEAD_BYTES)
+    connection.sendall(head(api, CHUNKED) + CHUNK + b"0\r\nPadding: " + b"x" * 2 * limits.HEADER_BYTES)
     assert refusal(connection) == (431, "LIMIT_EXCEEDED")
 
 
@@ -115,22 +95,27 @@ def test_a_client_that_stops_sending_gets_the_answer_that_is_ready(api, server, 
     assert answer(connection) == ANSWER
 
 
-def test_a_connection_is_closed_when_it_is_idle_and_only_then(tmp_path, monkeypatch):
-    now = [0]
-    monkeypatch.setattr(protocol, "monotonic", lambda: now[0])
-    wait = json.dumps(request_for("awaitGetValue", scope=ACCOUNT, key="k", select="value")).encode()
-    with Server(tmp_path, keep_alive_seconds=1) as server, ExitStack() as stack:
-        api = server.new_workspace()
-        busy, idle = (stack.enter_context(socket.create_connection(("127.0.0.1", server.port), 20)) for _ in range(2))
-        for each in (busy, idle):
-            each.sendall(head(api, SIZED) + BODY)
-            assert answer(each) == ANSWER
-        busy.sendall(head(api, f"Content-Length: {len(wait)}\r\n") + wait)
-        server.await_waiters(1)
+@pytest.mark.parametrize(("token", "status"), [("wrong", 401), (None, 413)])
+def test_a_client_that_sends_all_before_it_reads_gets_its_refusal(api, token, status):
+    headers = {"Authorization": f"Bearer {token or api.token}", "Content-Type": "application/json"}
+    with pytest.raises(HTTPError) as refusal:
+        build_opener(ProxyHandler({})).open(Request(f"{api.url}/graphql", bytes(3 * limits.REQUEST_BYTES), headers))
+    with refusal.value as response:
+        assert (response.status, list(json.load(response))) == (status, ["errors"])
 
-        now[0] += 1
-        assert everything(idle) == b""
-        server.client(api.token).setValue(scope=ACCOUNT, key="k", value=1)
-        assert answer(busy) == (200, {"data": {"awaitGetValue": {"value": 1}}})
-        now[0] += 1
-        assert everything(busy) == b""
+
+def test_headers_far_past_the_limit_get_their_refusal_too(connection):
+    connection.sendall(b"GET /graphql?query=" + b"x" * limits.REQUEST_BYTES)
+    assert refusal(connection) == (431, "LIMIT_EXCEEDED")
+
+
+def test_requests_cannot_queue_on_a_connection_without_end(server, connection):
+    def send(count):
+        server.run(connection.sendall, b"GET /healthz HTTP/1.1\r\n\r\n" * count)  # so that they arrive together
+
+    send(count := 1 + limits.PIPELINED_REQUESTS)
+    answers = b""
+    while answers.count(b"ok\n") < count:
+        answers += connection.recv(65_536) or pytest.fail("closed")
+    send(count + 1)
+    assert everything(connection) == b""

@@ -30,7 +30,7 @@ def get(client, key, padding=0):
     return client.http.get("/graphql", params=given)
 
 
-@pytest.mark.parametrize("size", [9_000, limits.HEAD_BYTES - 1_000])
+@pytest.mark.parametrize("size", [9_000, limits.HEADER_BYTES - 1_000])
 def test_a_long_get(proxied, size):
     assert get(proxied, "k", padding=size).json() == {"data": {"getValue": {"key": "k"}}}
 

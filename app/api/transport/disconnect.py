@@ -1,34 +1,48 @@
+"""Stopping an operation that its client no longer wants.
+
+A query or subscription can stop at any point. A mutation runs to its end, so that a lost connection leaves no bulk
+removal or list of fields half done, unless it has to wait: it must not take an item or a lock for a client that left.
+"""
+
 import asyncio
-from typing import Self
+from typing import Any, Self
 
-from starlette.types import Receive
+from starlette.types import Scope
+
+from app.api.transport.connections import connection_of
 
 
-class CancelOnDisconnect:
-    """Cancels a request when its client leaves, which uvicorn does not. Watching costs a task: it is on demand."""
+class Cancellation:
+    """Cancels a task once that has been both requested and enabled, in either order."""
 
-    __slots__ = ("_left", "_receive", "_request", "_watcher")
+    task: asyncio.Task[Any]
 
-    def __init__(self, receive: Receive) -> None:
-        self._receive = receive
-        self._request = asyncio.current_task()
-        self._watcher: asyncio.Task[None] | None = None
-        self._left = False
+    def __init__(self) -> None:
+        self.requested = self.enabled = False
+
+    def request(self) -> None:
+        self.requested = True
+        if self.enabled:
+            self.task.cancel()
+
+    def enable(self) -> None:
+        if self.requested and not self.enabled:
+            self.task.cancel()
+        self.enabled = True
+
+
+class CancelOnDisconnect(Cancellation):
+    """Ends its block when the HTTP client leaves, which uvicorn does not."""
+
+    def __init__(self, scope: Scope) -> None:
+        self._connection = connection_of(scope)
+        self.requested, self.enabled = self._connection.is_closing(), False
 
     def __enter__(self) -> Self:
+        self.task = asyncio.current_task()  # type: ignore[assignment]
+        self._connection.on_lost = self.request
         return self
 
     def __exit__(self, kind: type[BaseException] | None, *_: object) -> bool:
-        if self._watcher:
-            self._watcher.cancel()
-        return kind is asyncio.CancelledError and self._left
-
-    def enable(self) -> None:
-        self._watcher = self._watcher or asyncio.create_task(self._until_gone())
-
-    async def _until_gone(self) -> None:
-        while (await self._receive())["type"] != "http.disconnect":
-            pass
-        self._left = True
-        assert self._request
-        self._request.cancel()
+        self._connection.on_lost = None
+        return kind is asyncio.CancelledError and self.requested

@@ -1,8 +1,8 @@
 """GraphQL over HTTP and server-sent events, as a bare ASGI app: this is the path of nearly every call."""
 
 import re
-from collections.abc import AsyncGenerator, Callable
-from functools import lru_cache, partial
+from collections.abc import AsyncGenerator
+from functools import lru_cache
 
 from graphql import OperationType
 from starlette.requests import ClientDisconnect
@@ -10,13 +10,15 @@ from starlette.types import Receive, Scope, Send
 
 from app.api.engine.documents import InvalidDocument
 from app.api.engine.errors import STATUS_OF, BadRequest, status_of
-from app.api.engine.executor import Executor, OnWait, Request, Result, refused
+from app.api.engine.executor import Executor, Request, Result, refused
 from app.api.transport import bodies, static
 from app.api.transport.auth import Headers, admit
+from app.api.transport.connections import connection_of
 from app.api.transport.disconnect import CancelOnDisconnect
 from app.api.transport.sse import EVENT_STREAM, EventStream
 from app.domain.access import Access
 from app.domain.errors import Code, Refusal
+from app.domain.limits import KIB
 from app.domain.values import encode
 from app.runtime.node import Node
 
@@ -29,6 +31,8 @@ _MEDIA_TYPES = {
     b"application/*": JSON,
     b"*/*": JSON,
 }
+# A response up to this size is sent however much else is waiting to be read.
+_SMALL_BYTES = 64 * KIB
 _STATUS_HEADERS = {401: (b"www-authenticate", b"Bearer"), 503: (b"retry-after", b"1")}
 
 
@@ -56,7 +60,10 @@ def _negotiate(accept: bytes) -> bytes | None:
 
 
 async def respond(send: Send, status: int, result: Result, media_type: bytes = JSON) -> None:
-    body = encode(result)
+    await _send_body(send, status, encode(result), media_type)
+
+
+async def _send_body(send: Send, status: int, body: bytes, media_type: bytes) -> None:
     headers = [(b"content-type", media_type), (b"content-length", b"%d" % len(body))]
     if status == 405:
         headers.append((b"allow", b"GET, POST"))
@@ -100,10 +107,10 @@ class HttpEndpoint:
             elif content_type.startswith(b"multipart/form-data"):
                 most = self._node.settings.import_max_bytes
                 async with bodies.from_multipart(scope, headers, receive, most) as request:
-                    return await self._answer(request, access, method, headers, media_type, receive, send)
+                    return await self._answer(request, access, scope, headers, media_type, send)
             else:
                 raise BadRequest(415, "Send the header 'Content-Type: application/json'.")
-            await self._answer(request, access, method, headers, media_type, receive, send)
+            await self._answer(request, access, scope, headers, media_type, send)
         except ClientDisconnect:
             pass
         except bodies.PersistedQuery as refusal:
@@ -114,16 +121,12 @@ class HttpEndpoint:
             await refuse(send, error, json_type)
 
     async def _answer(
-        self,
-        request: Request,
-        access: Access,
-        method: str,
-        headers: Headers,
-        media_type: bytes,
-        receive: Receive,
-        send: Send,
+        self, request: Request, access: Access, scope: Scope, headers: Headers, media_type: bytes, send: Send
     ) -> None:
-        with CancelOnDisconnect(receive) as cancellation:
+        connection = connection_of(scope)
+        connection.workspace = access.workspace
+        writes = False
+        with CancelOnDisconnect(scope) as cancellation:
             try:
                 operation = await self._executor.prepare(request)
                 if operation.kind is OperationType.SUBSCRIPTION:
@@ -132,17 +135,33 @@ class HttpEndpoint:
             except (InvalidDocument, Refusal) as error:
                 result = refused(error)
                 if media_type is EVENT_STREAM:
-                    return await _send_events(send, headers, lambda on_wait: _only(result))
+                    return await _send_events(EventStream(connection, send, _is_strict(headers)), _only(result))
             else:
                 # The body may have taken long to arrive, and its document may have waited in line.
                 await self._node.authenticator.confirm(access)
-                if method == "GET" and operation.kind is OperationType.MUTATION:
+                writes = operation.kind is OperationType.MUTATION
+                if not writes:
+                    cancellation.enable()
+                elif scope["method"] == "GET":
                     raise BadRequest(405, "A mutation needs POST.")
                 if media_type is EVENT_STREAM:
-                    cancellation.enable()
-                    return await _send_events(send, headers, partial(self._executor.stream, operation, request, access))
+                    events = EventStream(connection, send, _is_strict(headers))
+
+                    def on_wait() -> None:
+                        events.start()
+                        cancellation.enable()
+
+                    return await _send_events(events, self._executor.stream(operation, request, access, on_wait))
                 result = await self._executor.execute(operation, request, access, cancellation.enable)
-            await respond(send, _status(result, headers, media_type) if "errors" in result else 200, result, media_type)
+            status, body = _status(result, headers, media_type) if "errors" in result else 200, encode(result)
+            if len(body) <= _SMALL_BYTES:
+                return await _send_body(send, status, body, media_type)
+            del result  # the client may be slow to take it
+            try:
+                connection.reserve(len(body), may_refuse=not writes)
+                await _send_body(send, status, body, media_type)
+            finally:
+                connection.release(len(body))
 
 
 def _require_events(headers: Headers) -> None:
@@ -154,9 +173,13 @@ def _is_strict(headers: Headers) -> bool:
     return bool(re.search(rb'handling\s*=\s*"?strict', headers.get(b"prefer", b"").lower()))
 
 
+def _strict_status(result: Result) -> int:
+    return max(STATUS_OF[error["extensions"]["code"]] for error in result["errors"])
+
+
 def _status(result: Result, headers: Headers, media_type: bytes) -> int:
     if _is_strict(headers):
-        return max(STATUS_OF[error["extensions"]["code"]] for error in result["errors"])
+        return _strict_status(result)
     return 400 if "data" not in result and media_type is GRAPHQL_RESPONSE else 200
 
 
@@ -164,7 +187,6 @@ async def _only(result: Result) -> AsyncGenerator[Result]:
     yield result
 
 
-async def _send_events(send: Send, headers: Headers, run: Callable[[OnWait], AsyncGenerator[Result]]) -> None:
-    events = EventStream(send, _is_strict(headers))
-    if failure := await events.carry(run(events.start)):
-        await respond(send, _status(failure, headers, JSON), failure)
+async def _send_events(events: EventStream, results: AsyncGenerator[Result]) -> None:
+    if failure := await events.carry(results):
+        await respond(events.send, _strict_status(failure), failure)

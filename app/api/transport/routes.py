@@ -15,6 +15,7 @@ from app.api.engine.executor import Executor
 from app.api.schema.spreadsheets import EXPORT_PATH
 from app.api.transport import static
 from app.api.transport.auth import admit
+from app.api.transport.connections import connection_of
 from app.api.transport.http import HttpEndpoint, refuse
 from app.api.transport.sign_in import SIGN_IN_PATH, SignInEndpoint
 from app.api.transport.spreadsheets import send_export
@@ -33,7 +34,9 @@ class _Authenticated:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         try:
-            await self._serve(Call(self._node, await admit(self._node, dict(scope["headers"]))), scope, receive, send)
+            access = await admit(self._node, dict(scope["headers"]))
+            connection_of(scope).workspace = access.workspace
+            await self._serve(Call(self._node, access), scope, receive, send)
         except Exception as error:
             await refuse(send, error)
 

@@ -23,7 +23,7 @@ _XLSX = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
 async def send_export(call: Call, scope: Scope, receive: Receive, send: Send) -> None:
     async with AsyncExitStack() as stack:
         workbook = None
-        with CancelOnDisconnect(receive) as cancellation:
+        with CancelOnDisconnect(scope) as cancellation:
             cancellation.enable()
             store, workbook = await stack.enter_async_context(
                 spreadsheets.exported(call, scope["path_params"]["store"], _layout(scope))

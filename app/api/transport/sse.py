@@ -7,6 +7,7 @@ from contextlib import aclosing
 from starlette.types import Send
 
 from app.api.engine.executor import Result
+from app.api.transport.connections import Connection
 from app.domain.values import encode
 
 EVENT_STREAM = b"text/event-stream; charset=utf-8"
@@ -18,8 +19,9 @@ _KEEP_ALIVE_SECONDS = 15
 class EventStream:
     """Under strict handling it starts with the first result or wait, so that a failure before then has a status."""
 
-    def __init__(self, send: Send, strict: bool) -> None:
-        self._send = send
+    def __init__(self, connection: Connection, send: Send, strict: bool) -> None:
+        self._connection = connection
+        self.send = send
         self._strict = strict
         self._heartbeat: asyncio.Task[None] | None = None
         self._headers_sent = False
@@ -50,7 +52,11 @@ class EventStream:
             await asyncio.sleep(_KEEP_ALIVE_SECONDS)
 
     async def _write(self, data: bytes, more: bool = True) -> None:
-        if not self._headers_sent:
-            self._headers_sent = True
-            await self._send({"type": "http.response.start", "status": 200, "headers": _HEADERS})
-        await self._send({"type": "http.response.body", "body": data, "more_body": more})
+        try:
+            self._connection.reserve(len(data))
+            if not self._headers_sent:
+                self._headers_sent = True
+                await self.send({"type": "http.response.start", "status": 200, "headers": _HEADERS})
+            await self.send({"type": "http.response.body", "body": data, "more_body": more})
+        finally:
+            self._connection.release(len(data))

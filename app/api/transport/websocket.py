@@ -12,6 +12,8 @@ from starlette.types import Receive, Scope, Send
 from app.api.engine.errors import formatted
 from app.api.engine.executor import Executor, read_request, refused
 from app.api.transport.auth import Headers, check_origin
+from app.api.transport.connections import connection_of
+from app.api.transport.disconnect import Cancellation
 from app.domain import limits
 from app.domain.errors import Code, Refusal
 from app.domain.values import encode
@@ -53,14 +55,14 @@ class Socket:
         self._node = node
         self._executor = executor
         self._scope = scope
+        self._connection = connection_of(scope)
         self._receive = receive
         self._send = send
         self._headers: Headers = dict(scope["headers"])
         self._authorization: bytes | None = None
-        self._operations: dict[str, asyncio.Task[None]] = {}
+        self._operations: dict[str, Cancellation] = {}
         # An operation gives up its id before its last message is sent, but counts until its task is done.
-        self._tasks: set[asyncio.Task[None]] = set()
-        self._unsent_bytes = 0
+        self._tasks: dict[asyncio.Task[None], Cancellation] = {}
         self._caught_up = asyncio.Event()
 
     async def serve(self) -> None:
@@ -81,8 +83,10 @@ class Socket:
             with suppress(OSError):
                 await self._send({"type": "websocket.close", "code": close.code, "reason": close.reason})
         finally:
-            for task in self._tasks:
-                task.cancel()
+            for cancellation in self._tasks.values():
+                cancellation.request()
+            if self._tasks:
+                await asyncio.wait(self._tasks)
 
     async def _read_messages(self) -> None:
         try:
@@ -103,8 +107,8 @@ class Socket:
         match message.type:
             case "subscribe":
                 await self._start(message)
-            case "complete" if operation := self._operations.pop(message.id, None):
-                operation.cancel()
+            case "complete" if cancellation := self._operations.pop(message.id, None):
+                cancellation.request()
             case "ping":
                 await self._send_message({"type": "pong"})
             case "connection_init":
@@ -128,9 +132,11 @@ class Socket:
         given = parameters.capitalised or parameters.authorization
         self._authorization = given.encode() if given else self._headers.get(b"authorization", b"")
         try:
-            await self._node.authenticator.authenticate(self._authorization)
+            access = await self._node.authenticator.authenticate(self._authorization)
         except Refusal as refusal:
             raise _Close(1013 if refusal.code is Code.UNAVAILABLE else 4403, refusal.code) from None
+        self._connection.workspace = access.workspace
+        self._connection.keep_open()
         await self._send_message({"type": "connection_ack"})
 
     async def _start(self, message: _Message) -> None:
@@ -144,9 +150,11 @@ class Socket:
         while len(self._operations) < limits.SOCKET_OPERATIONS <= len(self._tasks):
             await asyncio.wait(self._tasks, return_when=asyncio.FIRST_COMPLETED)
         if len(self._tasks) < limits.SOCKET_OPERATIONS:
-            task = self._operations[message.id] = asyncio.create_task(self._run(message, self._authorization))
-            self._tasks.add(task)
-            task.add_done_callback(self._tasks.discard)
+            cancellation = self._operations[message.id] = Cancellation()
+            cancellation.task = asyncio.create_task(self._run(message, self._authorization, cancellation))
+            cancellation.enable()
+            self._tasks[cancellation.task] = cancellation
+            cancellation.task.add_done_callback(self._tasks.pop)
             return
         full = f"One WebSocket runs at most {limits.SOCKET_OPERATIONS:,} operations at once. Open another."
         await self._send_message(
@@ -157,19 +165,23 @@ class Socket:
             }
         )
 
-    async def _run(self, message: _Message, authorization: bytes) -> None:
-        id, errors = message.id, await self._answer(message, authorization)
+    async def _run(self, message: _Message, authorization: bytes, cancellation: Cancellation) -> None:
+        id, errors = message.id, await self._answer(message, authorization, cancellation)
+        if cancellation.requested:
+            return
         # The client may never read what follows, and its message may be large.
         del self._operations[id], message
         await self._send_message(
             {"id": id, "type": "error", "payload": errors} if errors else {"id": id, "type": "complete"}
         )
 
-    async def _answer(self, message: _Message, authorization: bytes) -> list[dict[str, Any]] | None:
+    async def _answer(
+        self, message: _Message, authorization: bytes, cancellation: Cancellation
+    ) -> list[dict[str, Any]] | None:
         """Send an operation's results, and return the errors that ended it."""
         errors: list[dict[str, Any]] | None = None
         try:
-            while self._unsent_bytes > _BUSY_BYTES:
+            while self._connection.queued_bytes > _BUSY_BYTES:
                 self._caught_up.clear()
                 await self._caught_up.wait()
             # Each operation proves the token anew, since the socket can outlive it.
@@ -178,11 +190,15 @@ class Socket:
             operation = await self._executor.prepare(request)
             # Its document may have waited in line.
             await self._node.authenticator.confirm(access)
-            async with aclosing(self._executor.stream(operation, request, access)) as results:
+            cancellation.enabled = operation.kind is not OperationType.MUTATION
+            async with aclosing(self._executor.stream(operation, request, access, cancellation.enable)) as results:
                 async for result in results:
+                    if cancellation.requested:
+                        break
+                    cancellation.enabled = True
                     if "data" not in result:
                         errors = result["errors"]
-                    elif self._unsent_bytes > _FULL_BYTES:
+                    elif self._connection.queued_bytes > _FULL_BYTES:
                         raise _unread(operation.kind)
                     else:
                         await self._send_message({"id": message.id, "type": "next", "payload": result})
@@ -192,14 +208,14 @@ class Socket:
 
     async def _send_message(self, message: dict[str, Any]) -> None:
         text = encode(message).decode()
-        self._unsent_bytes += len(text)
         try:
+            self._connection.reserve(len(text))
             # If the client has gone, the loop that reads from it is about to end everything.
             with suppress(OSError, RuntimeError):
                 await self._send({"type": "websocket.send", "text": text})
         finally:
-            self._unsent_bytes -= len(text)
-            if self._unsent_bytes <= _BUSY_BYTES:
+            self._connection.release(len(text))
+            if self._connection.queued_bytes <= _BUSY_BYTES:
                 self._caught_up.set()
 
 
