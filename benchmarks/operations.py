@@ -20,6 +20,7 @@ STORE = {"store": "@S@"}
 SERIES = STORE | {"key": "@K@"}
 ENTRY = {"value": {"amount": 1, "text": "@V@"}}
 HUNDRED_SETS = [{"set": SCOPE | {"key": "@+@" if step else "@K@"} | VALUE} for step in range(100)]
+HUNDRED_VALUES = {f"{step}-@K@": "@V@" for step in range(100)}
 
 PAIR = '"key":"@K@","value":"@V@'
 ENTRY_PAIR = '"key":"@K@"@*@"text":"@V@'
@@ -53,6 +54,9 @@ OPERATIONS = [
               operator=True),
 
     Operation("setValue", KEY | VALUE, "key version", WRITTEN, data.keys, data.value_written, sizes=BOTH),
+    Operation("setValues", SCOPE | {"values": HUNDRED_VALUES}, "", '"setValues":100', keys=100),
+    Operation("updateValue", KEY | {"set": {"text": "@V@"}, "increment": {"n": 1}}, "key version", WRITTEN, sizes=BOTH,
+              keys=1_000),
     Operation("setValueIfAbsent", NEW_KEY | VALUE, "created", '"created":true', then=data.keys_added,
               sizes=BOTH),
     Operation("setExpiry", KEY | {"ttlSeconds": 86_400}, "expiresAt", '"expiresAt":"@N@', data.keys),

@@ -212,6 +212,13 @@ class Set(_WithValue, frozen=True):
 
     if_version: int | None = None
 
+    @classmethod
+    def of(
+        cls, value: Any, declared: ValueType | None, deep: bool, ttl: int | None, if_version: int | None = None
+    ) -> "Set":
+        levels = limits.DEEP_NESTING_LEVELS if deep else limits.NESTING_LEVELS
+        return cls(values.prepare(value, declared, levels), ttl, if_version)
+
     def arguments(self) -> dict[str, object]:
         return super().arguments() | {"if_version": self.if_version}
 
@@ -286,25 +293,33 @@ class Append(_WithValue, frozen=True):
     edits_list: ClassVar[bool] = True
 
     create: bool
+    keep_last: int | None
 
     @classmethod
-    def of(cls, value: Any, declared: ValueType | None, as_one: bool, create: bool, ttl: int | None) -> "Append":
+    def of(
+        cls, value: Any, declared: ValueType | None, as_one: bool, create: bool, ttl: int | None, keep_last: int | None
+    ) -> "Append":
+        if keep_last is not None and keep_last < 1:
+            raise Refusal(Code.BAD_INPUT, "keepLast must be 1 or more. Omit it to keep every item.")
         if type(value) is list and not as_one:
-            return cls(values.prepare(value, declared), ttl, create)
-        return cls(_list_of([_list_item(value, declared)]), ttl, create)
+            return cls(values.prepare(value[-(keep_last or 0) :], declared), ttl, create, keep_last)
+        return cls(_list_of([_list_item(value, declared)]), ttl, create, keep_last)
 
     def arguments(self) -> dict[str, object]:
-        return super().arguments() | {"create": self.create}
+        return super().arguments() | {"create": self.create} | ({"keep_last": self.keep_last} if self.keep_last else {})
 
     def apply(self, current: Key | None, write: Write) -> Transition:
         items = self.value
         if current or not self.create:
             key = write.existing_list(current)
-            if key.length:
+            length = (key.length or 0) + (items.length or 0)
+            if self.keep_last and length > self.keep_last:
+                items = _list_of((_split_list(key.value) + _split_list(items.text))[-self.keep_last :])
+            elif key.length:
                 # Spliced as text: a long list is never parsed to add to it.
                 tail = "]" if not items.length else "," + items.text[1:]
                 size = values.check_size(key.size - 1 + len(tail.encode()))
-                items = Value(key.value[:-1] + tail, size, ValueType.ARRAY, key.length + (items.length or 0))
+                items = Value(key.value[:-1] + tail, size, ValueType.ARRAY, length)
         return _becomes(write.editing(current, items, self.ttl))
 
 

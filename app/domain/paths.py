@@ -6,7 +6,7 @@ from typing import Any
 
 from app.domain.names import check_text
 
-_LIST_INDEX = re.compile(r"0|[1-9][0-9]{0,8}")
+is_list_index = re.compile(r"0|[1-9][0-9]{0,8}").fullmatch
 
 
 def parse_path(path: str) -> list[str]:
@@ -22,7 +22,7 @@ def follow_path(value: Any, steps: Sequence[str], default: Any = None) -> Any:
     for step in steps:
         if type(value) is dict and step in value:
             value = value[step]
-        elif type(value) is list and _LIST_INDEX.fullmatch(step) and int(step) < len(value):
+        elif type(value) is list and is_list_index(step) and int(step) < len(value):
             value = value[int(step)]
         else:
             return default

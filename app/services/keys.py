@@ -8,9 +8,10 @@ import msgspec
 
 from app.db.batch import Address, Batch
 from app.db.repositories import keys as repository
-from app.db.tables import KEYS
+from app.db.tables import KEYS, Id
 from app.domain import keys, limits, values
 from app.domain.access import READ_KEYS, WRITE_KEYS
+from app.domain.errors import Code, Refusal
 from app.domain.expiry import live
 from app.domain.idempotency import Owner
 from app.domain.keys import Answer, Key, KeyView, Rule
@@ -148,3 +149,42 @@ async def write(call: Call, ref: ScopeRef, name: str, rule: Rule, idempotency_ke
     answer = await call.write(once(change, call.access, idempotency_key, rule.name, change.id))
     call.budget.count_written((answer.key.weight if answer.key else 0) + json_bytes(answer.removed or ""))
     return Written(change.view(answer), answer.created, answer.removed)
+
+
+class _SetValues:
+    def __init__(self, call: Call, ref: ScopeRef, by_key: Any, ttl: int | None) -> None:
+        self.scope = call.access.scope(ref, WRITE_KEYS)
+        if type(by_key) is not dict:
+            raise Refusal(Code.BAD_INPUT, 'values must be an object from key to value, such as {"a": 1, "b": 2}.')
+        check_count("The number of keys", len(by_key), least=0)
+        self._rules: dict[Id, Rule] = {}
+        try:
+            for name, value in by_key.items():
+                self._rules[self.scope.id(check_key(name))] = keys.Set(values.prepare(value), ttl)
+        except Refusal as refusal:
+            refusal.details["key"] = name[: limits.NAME_BYTES]
+            raise
+        self.needs: Sequence[Address] = [(KEYS, id) for id in self._rules]
+        self.size = sum(len(rule.sent) for rule in self._rules.values())
+
+    async def apply(self, batch: Batch) -> int:
+        for id, rule in self._rules.items():
+            await repository.apply(batch, self.scope, id, rule)
+        return len(self._rules)
+
+    def owner(self) -> Owner:
+        return Owner.of_scope(self.scope)
+
+    def arguments(self) -> object:
+        return {id[2]: rule.arguments() for id, rule in sorted(self._rules.items())}
+
+    def record(self, count: int) -> object:
+        return count
+
+    async def replay(self, batch: Batch, recorded: int) -> int:
+        return recorded
+
+
+async def set_values(call: Call, ref: ScopeRef, by_key: Any, ttl: int | None, idempotency_key: str | None) -> int:
+    change = _SetValues(call, ref, by_key, ttl)
+    return await call.write(once(change, call.access, idempotency_key, "setValues", change.scope.path))

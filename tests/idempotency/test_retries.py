@@ -20,6 +20,8 @@ def steps(amount):
 CALLS = {
     "setValue": ({**S, "key": "count", "value": 5}, {"ttlSeconds": 5}),
     "setValueIfAbsent": ({**S, "key": "new", "value": 1}, {"value": True}),
+    "setValues": ({**S, "values": {"count": 5, "other": 6}}, {"values": {"count": 5}}),
+    "updateValue": ({**S, "key": "object", "increment": {"n": 1}}, {"remove": ["other"]}),
     "deleteValue": ({**S, "key": "list"}, {"ifVersion": 0}),
     "atomicIncrement": ({**S, "key": "count"}, {"valueToAdd": 2}),
     "appendToList": ({**S, "key": "list", "value": [4]}, {"appendListAsSingleItem": True}),
@@ -47,7 +49,8 @@ def test_a_repeat_changes_nothing_and_other_arguments_conflict(api, name):
     with refused("IDEMPOTENCY_CONFLICT", "idempotencyKey"):
         api.call(name, **arguments | change, **ONCE)
     assert everything(api) == after_first
-    assert api.call(name, **arguments, idempotencyKey="step 2") != first
+    api.call(name, **arguments, idempotencyKey="step 2")
+    assert (everything(api) != after_first) == (name not in ("setValueIfAbsent", "deleteValue", "acquireLock"))
 
 
 def test_a_late_repeat_does_not_undo_what_came_after(api):

@@ -18,10 +18,12 @@ from app.api.schema.fields import (
 )
 from app.api.schema.scalars import JSON, DateTime, Long
 from app.api.schema.scopes import InScope, Scope
-from app.domain import conversion, limits, values
+from app.domain import conversion, values
 from app.domain import keys as rules
 from app.domain.keys import KeyView, ttl_of
 from app.domain.paging import Page
+from app.domain.paths import follow_path, parse_path
+from app.domain.updates import Update
 from app.domain.values import ValueType
 from app.services import keys
 from app.services.keys import Written
@@ -33,6 +35,12 @@ strawberry.enum(
 )
 
 ONE = JSON(1)
+PATH = 'A JSON Pointer ("/totals/net") or a dotted path ("totals.net").'
+DEEP_NESTING = "Allow 128 levels of nesting rather than 32."
+KEEP_LAST = "Drop the oldest items, so that at most this many are left."
+SET_FIELDS = "An object from path to value. Null is stored as null."
+INCREMENT_FIELDS = "An object from path to the number to add. A missing field counts from 0."
+REMOVE_FIELDS = "The paths of fields to remove. One that is missing is no error."
 KeyName = Annotated[str, arg("The key's exact name.")]
 Declared = Annotated[
     ValueType | None, arg("Fail with TYPE_MISMATCH unless the value has this type. Nothing is converted.")
@@ -47,9 +55,10 @@ IfVersion = Annotated[
 Index = Annotated[int, arg("The place in the list: 0 is the first, -1 the last.")]
 
 
-def _value(root: KeyView) -> Raw:
-    """The stored value, or the caller's default if the key is missing."""
-    return Raw(root.json)
+def _value(root: KeyView, path: Annotated[str | None, arg(PATH)] = None) -> object:
+    """The stored value, or the caller's default if the key is missing. With a path, the part of it that is there,
+    or null."""
+    return Raw(root.json) if path is None else follow_path(values.decode(root.json), parse_path(path))
 
 
 @strawberry.type(description="A key and its value, or the fact that it is missing.")
@@ -123,15 +132,44 @@ async def set_value(
     type: Declared = None,
     ttl_seconds: Ttl = None,
     if_version: IfVersion = None,
-    allow_deep_nesting: Annotated[bool, arg("Allow 128 levels of nesting rather than 32.")] = False,
+    allow_deep_nesting: Annotated[bool, arg(DEEP_NESTING)] = False,
     idempotency_key: IdempotencyKey = None,
     convert: Annotated[bool, arg('Read text as the declared `type`: "19.99" as a number, JSON as an object.')] = False,
 ) -> KeyView:
     """Store a value, replacing the key's value and expiry."""
     if convert:
         value = conversion.convert_to_type(value, type)
-    levels = limits.DEEP_NESTING_LEVELS if allow_deep_nesting else limits.NESTING_LEVELS
-    rule = rules.Set(values.prepare(value, type, levels), ttl_of(ttl_seconds), if_version)
+    rule = rules.Set.of(value, type, allow_deep_nesting, ttl_of(ttl_seconds), if_version)
+    return (await keys.write(info.context, scope, key, rule, idempotency_key)).key
+
+
+@operations.mutation(Long)
+async def set_values(
+    info: Info,
+    scope: InScope,
+    by_key: Annotated[JSON, arg("An object from key to value, with up to 1,000 keys.", name="values")],
+    ttl_seconds: Annotated[float | None, arg("Seconds until the keys expire. Without it, they do not.")] = None,
+    idempotency_key: IdempotencyKey = None,
+) -> int:
+    """Store many keys of one scope, all or none, and return how many. An error names its key in `extensions.key`."""
+    return await keys.set_values(info.context, scope, by_key, ttl_of(ttl_seconds), idempotency_key)
+
+
+@operations.mutation(Key)
+async def update_value(
+    info: Info,
+    scope: InScope,
+    key: KeyName,
+    set: Annotated[JSON | None, arg(SET_FIELDS)] = None,
+    increment: Annotated[JSON | None, arg(INCREMENT_FIELDS)] = None,
+    remove: Annotated[list[str] | None, arg(REMOVE_FIELDS)] = None,
+    ttl_seconds: TtlIfNew = None,
+    if_version: IfVersion = None,
+    idempotency_key: IdempotencyKey = None,
+) -> KeyView:
+    """Edit some fields of an object at once, keeping its other fields and its expiry. A missing key and missing
+    parents are created. Paths are JSON Pointers ("/totals/net") or dotted ("totals.net")."""
+    rule = Update.of(set, increment, remove, ttl_of(ttl_seconds), if_version)
     return (await keys.write(info.context, scope, key, rule, idempotency_key)).key
 
 
@@ -198,9 +236,10 @@ async def append_to_list(
     append_list_as_single_item: Annotated[bool, arg("Add a list as one item, not item by item.")] = False,
     ttl_seconds: TtlIfNew = None,
     idempotency_key: IdempotencyKey = None,
+    keep_last: Annotated[int | None, arg(KEEP_LAST)] = None,
 ) -> KeyView:
     """Add to the end of a list. One that would grow too large is left whole."""
-    rule = rules.Append.of(value, type, append_list_as_single_item, create_if_missing, ttl_of(ttl_seconds))
+    rule = rules.Append.of(value, type, append_list_as_single_item, create_if_missing, ttl_of(ttl_seconds), keep_last)
     return (await keys.write(info.context, scope, key, rule, idempotency_key)).key
 
 

@@ -3,13 +3,14 @@ from typing import Annotated
 import strawberry
 from strawberry import ID
 
+from app.api.schema import keys
 from app.api.schema.fields import OMITTED, IdempotencyKey, Info, OneOf, Operations, arg, doc
 from app.api.schema.keys import ONE, Key
 from app.api.schema.scalars import JSON, Long
 from app.api.schema.scopes import ScopeInput
 from app.domain import keys as rules
-from app.domain import values
 from app.domain.keys import KeyView, ttl_of
+from app.domain.updates import Update
 from app.domain.values import ValueType
 from app.runtime.node import Call
 from app.services import collections, transactions
@@ -44,9 +45,21 @@ class SetStep(_OnKey):
     value: JSON | None = doc("Any JSON value. It must be given.", default=OMITTED)
     type: ValueType | None = doc("The type that the value must have.", default=None)
     ttl_seconds: float | None = doc("Seconds until the key expires.", default=None)
+    allow_deep_nesting: bool = doc(keys.DEEP_NESTING, default=False)
 
     def rule(self) -> rules.Rule:
-        return rules.Set(values.prepare(self.value, self.type), ttl_of(self.ttl_seconds))
+        return rules.Set.of(self.value, self.type, self.allow_deep_nesting, ttl_of(self.ttl_seconds))
+
+
+@strawberry.input(description="As `updateValue`.")
+class UpdateStep(_OnKey):
+    set: JSON | None = doc(keys.SET_FIELDS, default=None)
+    increment: JSON | None = doc(keys.INCREMENT_FIELDS, default=None)
+    remove: list[str] | None = doc(keys.REMOVE_FIELDS, default=None)
+    ttl_seconds: float | None = doc("Seconds until the key expires, if this step creates it.", default=None)
+
+    def rule(self) -> rules.Rule:
+        return Update.of(self.set, self.increment, self.remove, ttl_of(self.ttl_seconds))
 
 
 @strawberry.input(description="As `deleteValue`.")
@@ -70,10 +83,11 @@ class AppendStep(_OnKey):
     create_if_missing: bool = doc("If false, a missing key is KEY_NOT_FOUND.", default=True)
     append_list_as_single_item: bool = doc("Add a list as one item, not item by item.", default=False)
     ttl_seconds: float | None = doc("Seconds until the key expires, if this step creates it.", default=None)
+    keep_last: int | None = doc(keys.KEEP_LAST, default=None)
 
     def rule(self) -> rules.Rule:
         as_one, ttl = self.append_list_as_single_item, ttl_of(self.ttl_seconds)
-        return rules.Append.of(self.value, None, as_one, self.create_if_missing, ttl)
+        return rules.Append.of(self.value, None, as_one, self.create_if_missing, ttl, self.keep_last)
 
 
 @strawberry.input
@@ -103,6 +117,7 @@ class AckStep(_OnCollection):
 class TransactionStep(OneOf):
     check: CheckStep | None = doc("Require a key's version.", default=None)
     set: SetStep | None = doc("Store a value.", default=None)
+    update: UpdateStep | None = doc("Edit some fields of an object.", default=None)
     delete: DeleteStep | None = doc("Remove a key.", default=None)
     increment: IncrementStep | None = doc("Add to a number.", default=None)
     append: AppendStep | None = doc("Add to a list.", default=None)
@@ -110,10 +125,7 @@ class TransactionStep(OneOf):
     ack: AckStep | None = doc("Acknowledge a leased item.", default=None)
 
     def step(self, call: Call) -> Step:
-        given = (
-            self.set or self.check or self.delete or self.increment or self.append or self.add_to_collection or self.ack
-        )
-        assert given
+        given: _OnKey | AddToCollectionStep | AckStep = next(filter(None, vars(self).values()))
         return given.step(call)
 
 
