@@ -35,12 +35,12 @@ def cursor_after(server):
 
 
 def damaged(cursor, random):
-    yield from ("", " ", "\0", "é", "=", "A" * 100_000, f" {cursor}", f"{cursor}\n", cursor * 2, cursor.swapcase())
+    yield from (" ", "\0", "é", "=", "A" * 100_000, f" {cursor}", f"{cursor}\n", cursor * 2, cursor.swapcase())
     data = base64.urlsafe_b64decode(cursor)
     for position in (b"-1", b"1e3", b"9" * 5000, b'"\\u0000"', b'"\\ud800"', b'"\xff"', b"null", b"[" * 5000):
         yield base64.urlsafe_b64encode(data[:4] + position).decode()
     for _ in range(6):
-        at = random.randrange(len(cursor))
+        at = random.randrange(1, len(cursor))
         yield cursor[:at]
         yield cursor[:at] + chr(ord(cursor[at]) ^ 1 << random.randrange(7)) + cursor[at + 1 :]
 

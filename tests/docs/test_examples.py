@@ -48,6 +48,12 @@ def test_the_examples_of_a_page(server, api, tmp_path, page):
     Runner(server, server.operator if page == "access.md" else api, tmp_path).run((DOCS / page).read_text())
 
 
+def test_the_examples_for_http_steps(server, api, tmp_path):
+    runner = Runner(server, api, tmp_path)
+    runner.names["token"] = api.token
+    runner.run((DOCS / "http-steps.md").read_text())
+
+
 def test_the_readmes_first_call(server, tmp_path):
     found = blocks((ROOT / "README.md").read_text())
     place = next(place for place, (_, text) in enumerate(found) if text.startswith("curl"))

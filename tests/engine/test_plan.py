@@ -1,6 +1,7 @@
 """The executor, with its plans and caches, answers exactly as graphql-core does on the text that was sent.
 
 Two servers start alike. Each generated request goes through the executor of one and plain graphql-core on the other.
+There, its variables always pass through `Variables.read`, which the executor leaves out when it can.
 """
 
 import asyncio
@@ -20,6 +21,7 @@ from graphql import TokenKind, execute, subscribe
 from app.api.engine import plan
 from app.api.engine.errors import formatted
 from app.api.engine.executor import Executor, read_request, refused
+from app.api.engine.variables import Variables, with_optional
 from app.api.schema.root import SCHEMA
 from app.db import pace
 from app.domain import limits
@@ -51,11 +53,16 @@ async def by_graphql_core(node, request):
     document = graphql.parse(request.query)
     if errors := graphql.validate(SCHEMA, document):
         return [shown(None, errors)]
-    kind = graphql.get_operation_ast(document, request.operation_name).operation
-    streams = kind is graphql.OperationType.SUBSCRIPTION
+    operation = graphql.get_operation_ast(document, request.operation_name)
+    try:
+        variables, omitted = Variables(document, operation).read(request.variables or {})
+    except Refusal as refusal:
+        return [refused(refusal)]
+    document = with_optional(document, omitted)
+    streams = operation.operation is graphql.OperationType.SUBSCRIPTION
     call = Call(node, OPERATOR, wait_seconds=limits.SUBSCRIPTION_WAIT_SECONDS if streams else limits.HTTP_WAIT_SECONDS)
     run = subscribe if streams else execute
-    outcome = await settled(run(SCHEMA, document, None, call, request.variables, request.operation_name))
+    outcome = await settled(run(SCHEMA, document, None, call, variables, request.operation_name))
     if isinstance(outcome, graphql.ExecutionResult):
         result = shown(outcome.data, outcome.errors)
         return [{"errors": result["errors"]} if streams else result]
@@ -187,6 +194,26 @@ def test_generated_requests_that_are_left_to_graphql_core(twins, engine, kind, f
     for _ in range(25):
         twins.compare(kind, generator.request(kind, fields))
     assert twins.tally["interpreted"] > 12, twins.tally
+
+
+def loosened(value, random):
+    """Variables with some of their values quoted, numeric or blank, wherever they are."""
+    if isinstance(value, dict):
+        return {name: loosened(member, random) for name, member in value.items()}
+    if isinstance(value, list):
+        return [loosened(item, random) for item in value]
+    if isinstance(value, int | float):
+        return random.choice([value, json.dumps(value), json.dumps(value), ""])
+    return random.choice([value] * 12 + [1042, "", None]) if value else ""
+
+
+@pytest.mark.parametrize(("kind", "fields"), KINDS.items(), ids=KINDS)
+def test_generated_requests_as_workflow_tools_send_them(twins, kind, fields):
+    generator, random = Generator(seed=3, oddness=0, inline=[0, 0.7]), Random(3)
+    for _ in range(120):
+        request = generator.request(kind, fields)
+        twins.compare(kind, request | {"variables": loosened(request["variables"], random)})
+    assert twins.tally["planned"] > 15, twins.tally
 
 
 def with_other_literals(text, random):

@@ -9,12 +9,12 @@ from unittest.mock import Mock
 
 import pytest
 import strawberry
-from graphql import is_object_type, parse
+from graphql import is_object_type
 from strawberry.extensions import FieldExtension
 from strawberry.types.field import StrawberryField
 
+from app.api.engine.documents import prepare
 from app.api.engine.executor import Executor, read_request
-from app.api.engine.plan import planner_for
 from app.api.engine.supported import is_plain_field, is_plain_object
 from app.api.schema import root, watching
 from app.api.schema.fields import Info, Operations
@@ -183,7 +183,7 @@ def test_other_features_work(answer, query, data):
 
 
 def test_a_plain_field_of_the_same_type_is_still_planned(answer):
-    assert planner_for(parse("{ cat { name } }").definitions[0], {})
+    assert prepare("{ cat { name } }", None).planner
 
 
 def test_every_served_field_can_be_planned():

@@ -90,7 +90,7 @@ def test_a_cursor_works_only_in_its_own_listing(api):
     page = api.getAllKeys(scope=RUN, first=1)
     assert not page["pageInfo"]["hasNextPage"]
     cursor = page["pageInfo"]["endCursor"]
-    for after in ("", "a", "é", "\0", cursor[1:], cursor + "A"):
+    for after in ("a", "é", "\0", cursor[1:], cursor + "A"):
         with refused("BAD_INPUT", "cursor"):
             api.getAllKeys(scope=RUN, after=after)
     with refused("BAD_INPUT", "cursor"):

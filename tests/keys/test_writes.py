@@ -144,12 +144,12 @@ def test_increments_are_exact(api, amounts, total):
 
 
 def test_only_numbers_are_incremented_and_only_by_numbers(api):
-    for value in ("5", True, None, [1]):
+    for value, amount in [("5", "five"), (True, True), (None, None), ([1], [1])]:
         key = api.setValue(**A, value=value)
         with refused("TYPE_MISMATCH", "not a number"):
             api.atomicIncrement(**A)
         with refused("BAD_INPUT", "valueToAdd"):
-            api.atomicIncrement(scope=WORKFLOW, key="other", valueToAdd=value)
+            api.atomicIncrement(scope=WORKFLOW, key="other", valueToAdd=amount)
         assert api.getValue(**A) == key
 
 

@@ -111,7 +111,7 @@ def test_the_fields_of_a_mutation_run_in_order_and_fail_alone(api, engine):
     ("name", "arguments"),
     [
         ("setValue", {"scope": {"kind": "GALAXY"}, "key": "k", "value": 1}),
-        ("setValue", {"scope": ACCOUNT, "key": 5, "value": 1}),
+        ("setValue", {"scope": ACCOUNT, "key": 5.5, "value": 1}),
         ("setValue", {"scope": ACCOUNT, "key": "k", "value": 1, "ifVersion": 2**63}),
         ("setValue", {"scope": ACCOUNT, "key": "k", "value": 1, "ifVersion": True}),
         ("setValue", {"scope": ACCOUNT, "key": "k", "value": 1, "ttlSeconds": 10**400}),

@@ -101,7 +101,7 @@ def test_a_get_runs_the_query_that_it_names_and_never_a_mutation(api):
         "",
         "query=%ff",
         "query={__typename}&variables={",
-        "query={__typename}&variables=[]",
+        "query={__typename}&variables=[1]",
         'query={nothing}&variables={},"query":"{__typename}"',
         'query={nothing}&extensions={},"query":"{__typename}"',
     ],

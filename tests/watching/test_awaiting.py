@@ -81,7 +81,7 @@ def test_conditions(server, api, socket, until, misses, hit):
 
 
 def test_a_condition_has_exactly_one_sound_member(api):
-    for until in ({}, {"equals": 1, "atLeast": 1}, {"equals": None}, {"atLeast": "1"}, {"atLeast": True}):
+    for until in ({}, {"equals": 1, "atLeast": 1}, {"equals": None}, {"atLeast": "one"}, {"atLeast": True}):
         with refused("BAD_INPUT"):
             api.awaitGetValue(**A, until=until, timeoutSeconds=0)
 

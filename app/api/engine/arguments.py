@@ -1,9 +1,10 @@
 """The planner's inputs: from a request's variables to the keyword arguments of Strawberry resolvers.
 
-Nothing here explains a bad input. It raises, any exception will do, and graphql-core takes over.
+Nothing here explains a bad input. It raises, any exception will do, and the request takes the slower path:
+first variables.py, and then graphql-core.
 """
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from functools import cache, lru_cache
 from typing import Any
 
@@ -23,9 +24,9 @@ from graphql import language as ast
 
 from app.api.engine.complexity import variables_in
 from app.api.engine.supported import Unsupported, is_plain_input, require
+from app.api.engine.variables import Place, Values, members_of
 from app.api.schema.root import SCHEMA, definition_of
 
-Values = dict[str, Any]
 Coerce = Callable[[Any], Any]
 Build = Callable[[Values], Any]
 
@@ -48,20 +49,30 @@ def _coercer(type: Any) -> Coerce:
 def _named_coercer(type: Any) -> Coerce:
     if isinstance(type, GraphQLInputObjectType):
         require(is_plain_input(definition_of(type).origin))
-        members, make = _members(type.fields), _maker(type)
+        members, make = _members(type), _maker(type)
         return lambda given: make(_coerce_members(members, given))
     coerce: Coerce = type.coerce_input_value
     return lru_cache(coerce) if isinstance(type, GraphQLEnumType) else coerce
 
 
-_Members = dict[str, tuple[str, Coerce, bool]]
+# The Python name, how to coerce a value, and whether null is refused.
+_Member = tuple[str, Coerce, bool]
+_Members = dict[str, _Member]
 
 
-def _members(fields: Mapping[str, Any]) -> _Members:
-    return {
-        name: (definition_of(field).python_name, _coercer(field.type), isinstance(field.type, GraphQLNonNull))
-        for name, field in fields.items()
-    }
+def _members(type: GraphQLInputObjectType) -> _Members:
+    return {name: _member(definition_of(type.fields[name]).python_name, at) for name, at in members_of(type).items()}
+
+
+def _member(python_name: str, place: Place) -> _Member:
+    coerce, reading = _coercer(place.type), place.valid_value_reading()
+
+    def coerce_unless_loose(value: Any) -> Any:
+        if reading and reading(value) != value:
+            raise Unsupported
+        return coerce(value)
+
+    return python_name, coerce_unless_loose if reading else coerce, isinstance(place.type, GraphQLNonNull)
 
 
 def _coerce_members(members: _Members, given: Values) -> Values:
@@ -93,7 +104,7 @@ def _maker(type: GraphQLInputObjectType) -> Callable[[Values], Any]:
 class Inputs:
     """The variables of one operation, and the arguments that are built from them."""
 
-    def __init__(self, definitions: Iterable[ast.VariableDefinitionNode]) -> None:
+    def __init__(self, definitions: Iterable[ast.VariableDefinitionNode], places: Mapping[str, Place]) -> None:
         self._types: dict[str, Any] = {}
         self._members: _Members = {}
         self._defaults: Values = {}
@@ -101,7 +112,7 @@ class Inputs:
             require(not node.directives)
             name = node.variable.name.value
             type = self._types[name] = type_from_ast(SCHEMA, node.type)
-            self._members[name] = (name, _coercer(type), isinstance(type, GraphQLNonNull))
+            self._members[name] = _member(name, places.get(name) or Place(name, type, frozenset()))
             if node.default_value:
                 self._defaults[name] = self._literal(node.default_value, type)({})
         self._required = {name for name, (_, _, required) in self._members.items() if required} - self._defaults.keys()
@@ -113,11 +124,11 @@ class Inputs:
             self._builders[id(node)] = self._given(field.args, node.arguments or ())
         return self._builders[id(node)]
 
-    def coerce(self, variables: Values) -> Values:
+    def coerce(self, variables: Values, omitted: Collection[str]) -> Values:
         if not variables.keys() <= self._members.keys():
             variables = {name: value for name, value in variables.items() if name in self._members}
         values = _coerce_members(self._members, variables)
-        if not self._required <= values.keys():
+        if not (self._required <= values.keys() or self._required <= {*values, *omitted}):
             raise Unsupported
         return self._defaults | values if self._defaults else values
 

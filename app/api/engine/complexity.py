@@ -7,16 +7,11 @@ from typing import Any
 
 from graphql import (
     ASTValidationRule,
-    GraphQLInputObjectType,
-    GraphQLList,
     OverlappingFieldsCanBeMergedRule,
-    get_nullable_type,
     specified_rules,
-    type_from_ast,
 )
 from graphql import language as ast
 
-from app.api.schema.root import SCHEMA
 from app.domain import limits
 from app.domain.errors import Code, Refusal
 from app.domain.values import encode, too_deep
@@ -39,33 +34,9 @@ class Complexity:
     value_copies: int
     # The variables that are used more than once, and how often.
     reused: dict[str, int]
-    declared: tuple[ast.VariableDefinitionNode, ...]
 
     def check_reuse(self, variables: Mapping[str, Any]) -> None:
         _check_expanded(sum(uses * _size_of(variables.get(name)) for name, uses in self.reused.items()))
-
-    def check_parts(self, variables: Mapping[str, Any]) -> None:
-        """graphql-core would take many seconds over a body full of list items or input members."""
-        unseen: list[tuple[Any, Any]] = [
-            (type_from_ast(SCHEMA, node.type), variables.get(node.variable.name.value)) for node in self.declared
-        ]
-        parts = 0
-        while unseen:
-            type, given = unseen.pop()
-            type = get_nullable_type(type)
-            if isinstance(type, GraphQLInputObjectType) and isinstance(given, dict):
-                parts += len(given)
-                unseen += ((field.type, given[name]) for name, field in type.fields.items() if name in given)
-            elif isinstance(type, GraphQLList):
-                items = given if isinstance(given, list) else [given]
-                parts += len(items)
-                unseen += ((type.of_type, item) for item in items[: limits.VARIABLE_PARTS])
-            if parts > limits.VARIABLE_PARTS:
-                raise Refusal(
-                    Code.LIMIT_EXCEEDED,
-                    f"Outside JSON values, the variables have over {limits.VARIABLE_PARTS:,} items and members. "
-                    "Make several requests.",
-                )
 
 
 def _size_of(variable: object) -> int:
@@ -150,7 +121,7 @@ class ComplexityCounter:
         )
         if schemas > 10 * limits.SCHEMA_COPIES:
             raise too_large(f"introspection for over {limits.SCHEMA_COPIES} copies of the schema")
-        declared = tuple(definition.variable_definitions or ())
+        declared = definition.variable_definitions or ()
         defaults = ((node.variable.name.value, node.default_value and node.default_value.loc) for node in declared)
         _check_expanded(sum(self._uses[name] * (span.end - span.start) for name, span in defaults if span))
         return Complexity(
@@ -158,7 +129,6 @@ class ComplexityCounter:
             field_copies,
             max((values for _, values in copies), default=0),
             {name: uses for name, uses in self._uses.items() if uses > 1},
-            declared,
         )
 
     def _copies(self, field: ast.FieldNode, within: tuple[str, ...], depth: int) -> tuple[int, int]:

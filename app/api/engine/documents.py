@@ -1,7 +1,6 @@
 """Parses, measures, validates and plans a document once, and caches the most recent ones."""
 
 import asyncio
-import dataclasses
 from collections import OrderedDict
 from collections.abc import Awaitable, Callable
 from functools import partial
@@ -15,11 +14,11 @@ from graphql.validation.validate import ValidationAbortedError
 from msgspec.structs import replace
 
 from app.api.engine import literals
-from app.api.engine.arguments import Values
 from app.api.engine.complexity import Complexity, ComplexityCounter, Fragments, too_large
 from app.api.engine.literals import Parameterized, Shape, Split
 from app.api.engine.parsing import parse
 from app.api.engine.plan import Plan, Planner, planner_for
+from app.api.engine.variables import Values, Variables, with_optional
 from app.api.schema.root import SCHEMA
 from app.domain import limits
 
@@ -44,16 +43,23 @@ class Operation(msgspec.Struct, frozen=True):
     name: str | None
     kind: ast.OperationType
     complexity: Complexity
+    declared: Variables
     planner: Planner | None
-    # One request's plan, and the arguments of its fields. Without them, graphql-core runs the document.
+    # One request's plan, and the arguments of its fields. Without them, graphql-core runs the document on `variables`.
     planned: tuple[Plan, list[Values]] | None = None
+    variables: Values | None = None
     # Set when the plan was made from another text of the same shape.
     relocate: Callable[[GraphQLError], GraphQLError] | None = None
 
-    def bound(self, variables: Values) -> "Operation":
+    def bound(self, given: Values) -> "Operation":
         if self.complexity.reused:
-            self.complexity.check_reuse(variables)
-        return replace(self, planned=self.planner.bind(variables)) if self.planner else self
+            self.complexity.check_reuse(given)
+        if planned := self.planner and self.planner.bind(given):
+            return replace(self, planned=planned)
+        variables, omitted = self.declared.read(given)
+        if planned := self.planner and self.planner.bind(variables, omitted):
+            return replace(self, planned=planned)
+        return replace(self, document=with_optional(self.document, omitted), variables=variables)
 
 
 class _ShapeEntry(msgspec.Struct):
@@ -140,9 +146,8 @@ def _plan_shape(operation: Operation, split: Split) -> tuple[Parameterized, Oper
     if operation.planner and (parameterized := literals.parameterize(split)):
         document = parameterized.document
         [node] = (node for node in document.definitions if isinstance(node, ast.OperationDefinitionNode))
-        if shared := planner_for(node, _fragments(document)):
-            complexity = dataclasses.replace(operation.complexity, declared=tuple(node.variable_definitions or ()))
-            return parameterized, replace(operation, document=document, complexity=complexity, planner=shared)
+        if planner := planner_for(node, _fragments(document), operation.declared):
+            return parameterized, replace(operation, document=document, planner=planner)
     return None
 
 
@@ -171,4 +176,5 @@ def _prepare(document: ast.DocumentNode, name: str | None) -> Operation:
     if len(chosen) != 1:
         raise InvalidDocument(GraphQLError("operationName must name one of the document's operations."))
     [(node, complexity)] = chosen
-    return Operation(document, name, node.operation, complexity, planner_for(node, fragments))
+    declared = Variables(document, node)
+    return Operation(document, name, node.operation, complexity, declared, planner_for(node, fragments, declared))

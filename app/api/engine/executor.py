@@ -1,7 +1,7 @@
 """Runs a GraphQL request, for every transport alike."""
 
 from collections.abc import AsyncGenerator, Callable
-from contextlib import aclosing
+from contextlib import aclosing, suppress
 from inspect import isawaitable
 from time import perf_counter
 from typing import Any
@@ -39,10 +39,17 @@ _decode_request = msgspec.json.Decoder(Request).decode
 
 
 def read_request(data: bytes | str | msgspec.Raw) -> Request:
-    try:
+    with suppress(ValueError, RecursionError):
         return _decode_request(data)
-    except (ValueError, RecursionError) as error:
-        _decode_json(data, "The request")
+    given = _decode_json(data, "The request")
+    if isinstance(given, dict):
+        # Workflow tools send `variables` as a string of JSON, and none as "" or [].
+        if isinstance(variables := given.get("variables"), str):
+            variables = _decode_json(variables.strip() or "null", "The text in variables")
+        given["variables"] = None if variables == [] else variables
+    try:
+        return msgspec.convert(given, Request)
+    except msgspec.ValidationError as error:
         raise Refusal(Code.BAD_INPUT, f"This is not a GraphQL request in JSON: {error}.") from None
 
 
@@ -70,16 +77,12 @@ class Executor:
         node.metrics.declare_fields(field for root in roots if root for field in root.fields)
 
     async def prepare(self, request: Request) -> Operation:
-        variables = request.variables or {}
-        operation = await self._documents.operation(request.query, request.operation_name or None, variables)
-        if not operation.planned:
-            operation.complexity.check_parts(variables)
-        return operation
+        return await self._documents.operation(request.query, request.operation_name or None, request.variables or {})
 
     async def execute(self, operation: Operation, request: Request, access: Access, on_wait: OnWait = None) -> Result:
         """Run a query or mutation."""
         started = perf_counter()
-        complexity, variables = operation.complexity, request.variables or {}
+        complexity, variables = operation.complexity, operation.variables
         call = Call(self._node, access, on_wait, budget=Budget(complexity.field_copies, complexity.value_copies))
         if operation.planned:
             plan, arguments = operation.planned
@@ -106,7 +109,7 @@ class Executor:
             return
         ending: Result = {}
         try:
-            async with aclosing(self._subscribe(operation, request.variables or {}, access, on_wait)) as results:
+            async with aclosing(self._subscribe(operation, access, on_wait)) as results:
                 async for result in results:
                     yield result
         except Exception as error:
@@ -114,10 +117,8 @@ class Executor:
         finally:
             self._count(operation, ending, None)
 
-    async def _subscribe(
-        self, operation: Operation, variables: dict[str, Any], access: Access, on_wait: OnWait
-    ) -> AsyncGenerator[Result]:
-        complexity = operation.complexity
+    async def _subscribe(self, operation: Operation, access: Access, on_wait: OnWait) -> AsyncGenerator[Result]:
+        complexity, variables = operation.complexity, operation.variables
         call = Call(self._node, access, on_wait, wait_seconds=limits.SUBSCRIPTION_WAIT_SECONDS)
         call.budget = Budget(complexity.field_copies, complexity.value_copies)
         if operation.planned:

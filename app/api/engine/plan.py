@@ -4,7 +4,7 @@ The planner knows no operation by name, and calls the same resolvers and scalars
 in the schema, the document or a request's variables, goes to graphql-core before any resolver has run.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from functools import cache, partial
 from operator import attrgetter
 from typing import Any
@@ -13,10 +13,11 @@ from graphql import GraphQLEnumType, GraphQLList, GraphQLObjectType, get_nullabl
 from graphql import language as ast
 from msgspec.structs import replace
 
-from app.api.engine.arguments import Build, Inputs, Values
+from app.api.engine.arguments import Build, Inputs
 from app.api.engine.complexity import Fragments
 from app.api.engine.run import Complete, Field, Nullable, complete_nullable_item, complete_object
 from app.api.engine.supported import Unsupported, is_plain_field, is_plain_object, require
+from app.api.engine.variables import Values, Variables
 from app.api.schema.root import SCHEMA, definition_of
 
 # The value of `if` that keeps a selection.
@@ -28,19 +29,19 @@ _SELECTIONS_IN_ALL_PLANS = 2_000
 class Planner:
     """An operation has a plan for each combination of values that its `@include` and `@skip` variables have had."""
 
-    def __init__(self, operation: ast.OperationDefinitionNode, fragments: Fragments) -> None:
+    def __init__(self, operation: ast.OperationDefinitionNode, fragments: Fragments, variables: Variables) -> None:
         require(not operation.directives)
-        self._inputs = Inputs(operation.variable_definitions or ())
+        self._inputs = Inputs(operation.variable_definitions or (), variables.places)
         self._plan_for = partial(Plan, operation, fragments, self._inputs)
         whole = self._plan_for({})
         self._conditions = tuple(whole.conditions)
         self._plans: dict[tuple[bool, ...], Plan] = {} if self._conditions else {(): whole}
         self._most_plans = max(1, _SELECTIONS_IN_ALL_PLANS // whole.size)
 
-    def bind(self, variables: Values) -> tuple["Plan", list[Values]] | None:
+    def bind(self, variables: Values, omitted: Collection[str] = ()) -> tuple["Plan", list[Values]] | None:
         """The plan for a request and the arguments of its fields, or None to leave it to graphql-core."""
         try:
-            values = self._inputs.coerce(variables)
+            values = self._inputs.coerce(variables, omitted)
             key = tuple([values[name] for name in self._conditions]) if self._conditions else ()
             if (plan := self._plans.get(key)) is None:
                 require(None not in key and len(self._plans) < self._most_plans)
@@ -170,8 +171,8 @@ def _serializer(type: Any) -> Callable[[Any], Any]:
     return cache(serialize) if isinstance(type, GraphQLEnumType) else serialize
 
 
-def planner_for(operation: ast.OperationDefinitionNode, fragments: Fragments) -> Planner | None:
+def planner_for(operation: ast.OperationDefinitionNode, fragments: Fragments, variables: Variables) -> Planner | None:
     try:
-        return Planner(operation, fragments)
+        return Planner(operation, fragments, variables)
     except Unsupported:
         return None

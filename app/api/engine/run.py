@@ -7,9 +7,9 @@ from typing import Any
 import msgspec
 from graphql import FieldNode, GraphQLError, located_error
 
-from app.api.engine.arguments import Values
 from app.api.engine.errors import lightened
 from app.api.engine.fairness import Pacer
+from app.api.engine.variables import Values
 
 Path = tuple[str | int, ...]
 # For each step of a path, whether the value there may be null.

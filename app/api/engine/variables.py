@@ -1,0 +1,234 @@
+"""Reads variables as workflow tools send them: with quoted numbers, numeric names and blanks for what is not set.
+
+Which readings an argument or an input member gets follows from its type and its GraphQL name. One of the types
+Int, Long, Float or Boolean needs nothing to take quoted values. For another reading, add the name to a set
+below: `name` for every argument and member of that name, or `InputType.name` for one member.
+
+Literals in the document and stored values are never changed. This module runs only for a request that the
+planner has turned down, so a well-typed one does not pay for it.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable
+from dataclasses import replace
+from functools import cache
+from typing import Any
+
+import msgspec
+from graphql import (
+    SKIP,
+    GraphQLInputObjectType,
+    GraphQLList,
+    TypeInfo,
+    TypeInfoVisitor,
+    ValidationContext,
+    Visitor,
+    get_named_type,
+    get_nullable_type,
+    is_non_null_type,
+    type_from_ast,
+    visit,
+)
+from graphql import language as ast
+
+from app.api.engine.complexity import variables_in
+from app.api.schema.root import SCHEMA
+from app.domain import limits
+from app.domain.errors import Code, Refusal
+from app.domain.values import OMITTED
+
+# Strings that take an integer as its digits.
+_NAMES = {
+    *("key", "keys", "prefix", "keyPrefix", "idempotencyKey"),
+    *("name", "collection", "store", "stores", "workspace", "keyColumn", "timeColumn"),
+}
+# JSON that can only be a number, or an object of numbers.
+_NUMBERS = {"valueToAdd", "atLeast", "increment"}
+# A blank counts as omitted. Add nothing whose absence drops a guard or changes what is written.
+_OPTIONAL = {"first", "after", "order", "count", "waitSeconds", "timeoutSeconds", "sourceDocument", "OriginInput.url"}
+# The same, outside mutations only: there, a lost bound would widen a deletion.
+_OPTIONAL_IN_READS = {"window", "WindowInput.lastSeconds", "WindowInput.from", "WindowInput.to"}
+
+Values = dict[str, Any]
+# Gives back a value that it does not apply to.
+Reading = Callable[[Any], Any]
+
+_decode_number = msgspec.json.Decoder(int | float).decode
+
+
+def _number(value: Any) -> Any:
+    try:
+        return _decode_number(value) if type(value) is str else value
+    except ValueError:
+        return value
+
+
+def _json_number(value: Any) -> Any:
+    return {name: _number(member) for name, member in value.items()} if type(value) is dict else _number(value)
+
+
+def _boolean(value: Any) -> Any:
+    return {"true": True, "false": False}.get(value.lower(), value) if type(value) is str else value
+
+
+def _digits(value: Any) -> Any:
+    return str(value) if type(value) is int else value
+
+
+def _omit_empty(value: Any) -> Any:
+    return OMITTED if value == "" else value
+
+
+def _omit_null(value: Any) -> Any:
+    return OMITTED if value is None else value
+
+
+_BY_TYPE = {"Int": _number, "Long": _number, "Float": _number, "Boolean": _boolean}
+
+
+class Place(msgspec.Struct, frozen=True):
+    """An argument or an input member, and the readings that it gets."""
+
+    name: str
+    type: Any
+    readings: frozenset[Reading]
+
+    @classmethod
+    def of(cls, name: str, type: Any, owner: Any = None, *, is_read: bool = False) -> "Place":
+        names, kind = {name, f"{owner}.{name}"}, get_named_type(type).name
+        optional = names & _OPTIONAL or (is_read and names & _OPTIONAL_IN_READS)
+        readings = (
+            _BY_TYPE.get(kind),
+            kind == "String" and names & _NAMES and _digits,
+            kind == "JSON" and names & _NUMBERS and _json_number,
+            optional and _omit_empty,
+            optional and is_non_null_type(type) and _omit_null,
+        )
+        return cls(name, type, frozenset(reading for reading in readings if callable(reading)))
+
+    def valid_value_reading(self) -> Reading | None:
+        """The reading, if any, that changes some values which coercion accepts. The planner must try it itself."""
+        reading = {"String": _omit_empty, "JSON": _json_number}.get(get_named_type(self.type).name)
+        return reading if reading in self.readings else None
+
+
+class Variables:
+    """The variables that one operation declares. Each gets only the readings that all of its uses allow."""
+
+    def __init__(self, document: ast.DocumentNode, operation: ast.OperationDefinitionNode) -> None:
+        self._is_read = operation.operation is not ast.OperationType.MUTATION
+        self.places: dict[str, Place] = {}
+        # Those that are part of a JSON value somewhere.
+        self._verbatim: set[str] = set()
+        uses = _Uses(document, operation, self._is_read).places if operation.variable_definitions else {}
+        for node in operation.variable_definitions or ():
+            name, type = node.variable.name.value, type_from_ast(SCHEMA, node.type)
+            readings = frozenset.intersection(*(use.readings for use in uses[name]))
+            if _omit_empty in readings and is_non_null_type(type):
+                readings |= {_omit_null}
+            self.places[name] = Place(uses[name][0].name, type, readings)
+            if any(get_named_type(use.type).name == "JSON" and not use.readings for use in uses[name]):
+                self._verbatim.add(name)
+
+    def read(self, given: Values) -> tuple[Values, set[str]]:
+        """The variables as they are meant, and the names of those that were blank and count as omitted."""
+        reader = _Reader(self._is_read)
+        read = {name: reader.read(given[name], at.type, at) for name, at in self.places.items() if name in given}
+        read = given | {name: value for name, value in read.items() if name not in self._verbatim}
+        return _present(read), {name for name, value in read.items() if value is OMITTED}
+
+
+def _present(members: Values) -> Values:
+    return {name: value for name, value in members.items() if value is not OMITTED}
+
+
+class _Reader:
+    """Reads one request's variables. What is still of the wrong type afterwards is for graphql-core to explain."""
+
+    def __init__(self, is_read: bool) -> None:
+        self._is_read = is_read
+        self._parts = 0
+
+    def read(self, value: Any, type: Any, place: Place) -> Any:
+        nullable, named = get_nullable_type(type), get_named_type(type)
+        if isinstance(nullable, GraphQLList) and isinstance(value, list):
+            self._count(value)
+            return [self.read(item, nullable.of_type, place) for item in value]
+        if isinstance(named, GraphQLInputObjectType) and isinstance(value, dict):
+            self._count(value)
+            members = members_of(named, self._is_read)
+            known = {name: self.read(value[name], at.type, at) for name, at in members.items() if name in value}
+            return _present(value | known)
+        for reading in place.readings:
+            value = reading(value)
+        if (value is None and is_non_null_type(type)) or (value == "" and named.name not in ("String", "ID", "JSON")):
+            raise Refusal(
+                Code.BAD_INPUT, f"{place.name} is blank. Give it a value or, if it is optional, leave it out."
+            )
+        if named.name in ("Long", "DateTime") and value is not None and value is not OMITTED:
+            try:
+                named.coerce_input_value(value)
+            except Refusal as refusal:
+                raise Refusal(refusal.code, f"{place.name} is not valid. {refusal}") from None
+        return value
+
+    def _count(self, parts: list[Any] | Values) -> None:
+        """graphql-core would take many seconds over a body full of list items or input members."""
+        self._parts += len(parts)
+        if self._parts > limits.VARIABLE_PARTS:
+            raise Refusal(
+                Code.LIMIT_EXCEEDED,
+                f"Outside JSON values, the variables have over {limits.VARIABLE_PARTS:,} items and members. "
+                "Make several requests.",
+            )
+
+
+@cache
+def members_of(type: GraphQLInputObjectType, is_read: bool = False) -> dict[str, Place]:
+    return {name: Place.of(name, member.type, type, is_read=is_read) for name, member in type.fields.items()}
+
+
+class _Uses(Visitor):
+    """Finds the places where each variable of a valid operation is used."""
+
+    def __init__(self, document: ast.DocumentNode, operation: ast.OperationDefinitionNode, is_read: bool) -> None:
+        super().__init__()
+        self.places: dict[str, list[Place]] = defaultdict(list)
+        self._types = TypeInfo(SCHEMA)
+        self._is_read = is_read
+        context = ValidationContext(SCHEMA, document, self._types, lambda error: None)
+        for definition in (operation, *context.get_recursively_referenced_fragments(operation)):
+            visit(definition, TypeInfoVisitor(self._types, self))
+
+    def enter_argument(self, node: ast.ArgumentNode, *_: Any) -> Any:
+        self._note(node.value, Place.of(node.name.value, self._types.get_input_type(), is_read=self._is_read))
+        return SKIP
+
+    def _note(self, node: ast.ValueNode, place: Place) -> None:
+        match node, get_named_type(place.type):
+            case ast.ObjectValueNode(), GraphQLInputObjectType() as type:
+                for member in node.fields:
+                    self._note(member.value, members_of(type, self._is_read)[member.name.value])
+            case ast.ListValueNode(), GraphQLInputObjectType():
+                for item in node.values:
+                    self._note(item, place)
+            case _:
+                for name in variables_in(node):
+                    self.places[name].append(place)
+
+
+def with_optional(document: ast.DocumentNode, names: set[str]) -> ast.DocumentNode:
+    """The document with these variables declared nullable, so that graphql-core lets them be omitted."""
+
+    def relaxed(node: ast.VariableDefinitionNode) -> ast.VariableDefinitionNode:
+        if node.variable.name.value in names and isinstance(node.type, ast.NonNullTypeNode):
+            return replace(node, type=node.type.type)
+        return node
+
+    definitions = (
+        replace(node, variable_definitions=tuple(map(relaxed, node.variable_definitions or ())))
+        if isinstance(node, ast.OperationDefinitionNode)
+        else node
+        for node in document.definitions
+    )
+    return replace(document, definitions=tuple(definitions))
