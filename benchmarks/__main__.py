@@ -18,6 +18,7 @@ from benchmarks.processes import Server
 from benchmarks.sections import (
     catalogue,
     connections,
+    documents,
     endurance,
     growth,
     postgres,
@@ -33,6 +34,7 @@ SECTIONS: dict[str, Callable[[Options], None]] = {
         throughput.core,
         throughput.tutorial,
         throughput.lists,
+        documents.documents,
         postgres.postgres,
         postgres.two_nodes,
         connections.new_connections,
