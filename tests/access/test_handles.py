@@ -28,11 +28,17 @@ def world(server):
     return World(server)
 
 
+def twin_of(world):
+    """The admin of a workspace like it. Counters start from the clock, so a moment later its ids are different."""
+    world.server.advance(1)
+    return World(world.server).admin
+
+
 @pytest.fixture(params=["workspace", "pin"])
 def neighbour(request, server, world):
     """A client that does not reach the world's run, and the run that it calls its own."""
     if request.param == "workspace":
-        return World(server).admin, RUN
+        return twin_of(world), RUN
     client = world.issue(role="MEMBER", pin=SIBLING)
     client.addToCollection(scope=SIBLING, collection="jobs", value=1)
     client.leaseFromCollection(scope=SIBLING, collection="jobs")
@@ -65,8 +71,8 @@ def test_a_receipt_item_id_or_lock_token_works_only_where_it_was_given(server, w
     assert rows(server) == before
 
 
-def test_an_entry_id_works_only_in_its_own_store(server, world):
-    twin = World(server).admin
+def test_an_entry_id_works_only_in_its_own_store(world):
+    twin = twin_of(world)
     with refused("ENTRY_NOT_FOUND"):
         twin.updateEntry(store="prices", id=world.entry_id, value={})
     assert twin.deleteEntry(store="prices", id=world.entry_id) is False

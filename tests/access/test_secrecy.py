@@ -24,6 +24,8 @@ def refusals(server, world):
     admin.setValue(**TEXT, value=MARK, idempotencyKey="once")
     admin.setValue(scope=RUN, key="big", value=MARK.ljust(limits.VALUE_BYTES))
     operator.setStoreLimit(workspace=world.name, storeLimit=1)
+    full = server.new_workspace()
+    operator.setByteLimit(workspace=full.workspace_name, byteLimit=1)
     return {
         "BAD_INPUT": lambda: admin.setValue(**TEXT, value=MARK, ttlSeconds=MARK),
         "TYPE_MISMATCH": lambda: admin.atomicIncrement(**TEXT),
@@ -42,6 +44,7 @@ def refusals(server, world):
         "INVALID_SCHEMA": lambda: admin.createStore(input=STORE | {"valueSchema": {"type": MARK}}),
         "SCHEMA_VIOLATION": lambda: admin.writeEntry(store="prices", key="k", value={"note": [MARK]}),
         "STORE_LIMIT_REACHED": lambda: admin.createStore(input=STORE | {"name": MARK}),
+        "QUOTA_EXCEEDED": lambda: full.setValue(**TEXT, value=MARK),
         "IMPORT_REJECTED": lambda: admin.importEntries(workbook("k", None, MARK), store="prices"),
         "UNAUTHENTICATED": lambda: server.client(MARK).setValue(**TEXT, value=MARK),
         "FORBIDDEN": lambda: admin.createWorkspace(name=MARK),
