@@ -31,6 +31,7 @@ OPERATIONS = [
     Operation("getValue", KEY, "key value", PAIR, data.keys, sizes=BOTH),
     Operation("getValues", SCOPE | {"keys": ["@+@"] * 100}, "key value", PAIR, data.keys, times=100),
     Operation("getAllKeys", SCOPE, "nodes { key }", '"key":"@K@"', data.keys, times=100),
+    Operation("history", SCOPE, "nodes { key value }", PAIR, data.keys, times=100),
     Operation("getAllEntries", SCOPE, "", '"@K@":"@V@', data.keys, times=100, keys=100),
     Operation("awaitGetValue", KEY, "timedOut value", '"timedOut":false,"value":"@V@', data.keys),
     Operation("scope", SCOPE, "keyCount", '"keyCount":100}', data.keys, keys=100),

@@ -1,7 +1,7 @@
 """The rows that the commands of one commit work on. They change in memory, and are stored together."""
 
 from collections import defaultdict
-from collections.abc import Container, Iterable
+from collections.abc import Container, Iterable, Sequence
 from typing import Any
 
 from msgspec.structs import astuple
@@ -11,6 +11,7 @@ from app.db.notifier import Change
 from app.db.statements import Statement
 from app.db.tables import WITHHELD, WORKSPACES, Id, Row, Table
 from app.db.usage import Usage
+from app.domain import history
 from app.domain.expiry import live
 from app.domain.limits import MIB
 
@@ -25,7 +26,9 @@ class Batch:
     def __init__(self, transaction: Transaction, lifted: Container[int], commands: int) -> None:
         self.now = transaction.now
         self.commands = commands
-        self.committed = False
+        # What its commands did to keys, in order, for history and triggers.
+        self.changes: list[history.Change] = []
+        self._accepted_changes = 0
         # What a repository wants to remember between the commands of this batch.
         self.notes: dict[Any, Any] = {}
         self._transaction = transaction
@@ -41,6 +44,7 @@ class Batch:
         self._keep(WORKSPACES, transaction.workspaces)
         self._usage = Usage(self._rows[WORKSPACES].values(), lifted, self.now)
         self.next_number = self._usage.next_number
+        self.counter_jumps = self._usage.jumps
 
     @property
     def is_full(self) -> bool:
@@ -103,6 +107,14 @@ class Batch:
         rows[id] = self._unstored[table][id] = row
         self._written_bytes += getattr(row, "size", 0)
 
+    async def append(self, table: Table[Row], rows: Sequence[Row]) -> None:
+        """Store new rows at once. This cannot be undone, so it is for the end of a batch, not for a command."""
+        await self._transaction.store(table, [astuple(row) for row in rows])
+
+    @property
+    def has_writes(self) -> bool:
+        return bool(self._accepted or self.changes)
+
     def accept(self) -> None:
         """End a command that succeeded. It is refused after all if its workspace has no room for it."""
         added: dict[int, int] = {}
@@ -113,6 +125,7 @@ class Batch:
         self._usage.add_bytes(added)
         self._accepted += self._pending
         self._pending = []
+        self._accepted_changes = len(self.changes)
         self._unloaded_from = 0
 
     def undo(self) -> None:
@@ -125,11 +138,11 @@ class Batch:
             else:
                 self._rows[table][id] = self._unstored[table][id] = before
             self.notes.clear()
+        del self.changes[self._accepted_changes :]
         self._unloaded_from = 0
 
     async def commit(self) -> list[Change]:
-        if not self._accepted:
-            return []
+        self.accept()
         workspaces = self._rows[WORKSPACES]
         for id, workspace in workspaces.items():
             if workspace and (counted := self._usage.counted(workspace)) != workspace:
@@ -141,7 +154,6 @@ class Batch:
             for (table, id), before in last.items()
         ]
         await self._transaction.commit(changes)
-        self.committed = True
         return changes
 
     async def _store(self) -> None:

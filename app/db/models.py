@@ -36,6 +36,8 @@ class Workspace(SQLModel, table=True):
     byte_limit: int | None = _number()
     used_bytes: int = _number()
     last_number: int = _number()
+    history_bytes: int = _number()
+    history_dropped_through: int = _number()
 
 
 class _InWorkspace(SQLModel):
@@ -93,6 +95,45 @@ class Key(_InScope, table=True):
     expires_at: int | None = _number()
     size: int = _number()
     value: str = _text()
+
+
+NOT_SET = "kind <> 'SET'"
+
+
+class Change(_InWorkspace, table=True):
+    """Nearly every row is added at the end of each index. One by key would cost each write a page of its own."""
+
+    __tablename__ = "changes"
+    __table_args__ = (
+        # Partial in name only, so that PostgreSQL never searches it for a version alone. See `_entries_by`.
+        Index("changes_by_scope", "workspace", "scope", "version", postgresql_where=text("scope IS NOT NULL")),
+        Index(
+            "removals_by_key",
+            "workspace",
+            "scope",
+            "key",
+            "version",
+            sqlite_where=text(NOT_SET),
+            postgresql_where=text(NOT_SET),
+        ),
+    )
+
+    version: int = _number(key=True)
+    scope: str = _text()
+    key: str = _text()
+    kind: str = _text()
+    at: int = _number()
+    previous: int = _number()
+    author: str = _text()
+    size: int = _number()
+    value: str | None = _text()
+
+
+class Erasure(_InWorkspace, table=True):
+    __tablename__ = "erasures"
+
+    version: int = _number(key=True)
+    remaining: int = _number()
 
 
 class IdempotencyRecord(_InWorkspace, table=True):

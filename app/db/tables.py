@@ -10,6 +10,7 @@ from app.db import models
 from app.db.statements import LIMIT, Statement
 from app.domain.collections import Collection, Item
 from app.domain.entries import Entry
+from app.domain.history import Change, Erasure
 from app.domain.idempotency import IdempotencyRecord
 from app.domain.keys import Key
 from app.domain.locks import Lock
@@ -78,6 +79,8 @@ WORKSPACES = Table(models.Workspace, Workspace)
 TOKENS = Table(models.Token, Token, announced=True)
 SIGN_IN_CODES = Table(models.SignInCode, SignInCode)
 KEYS = Table(models.Key, Key, announced=True)
+CHANGES = Table(models.Change, Change)
+ERASURES = Table(models.Erasure, Erasure)
 IDEMPOTENCY_RECORDS = Table(models.IdempotencyRecord, IdempotencyRecord, announced=True)
 COLLECTIONS = Table(models.Collection, Collection, announced=True)
 ITEMS = Table(models.Item, Item)
@@ -91,6 +94,7 @@ DEBRIS = Table(models.Debris, Debris)
 
 OF_A_GENERATION: tuple[Table[Any], ...] = (ENTRIES, SERIES, STORE_WRITERS)
 OF_A_WORKSPACE: tuple[Table[Any], ...] = (
+    CHANGES, ERASURES,
     TOKENS, KEYS, IDEMPOTENCY_RECORDS, COLLECTIONS, ITEMS, LOCKS, RATE_LIMITS, STORES, *OF_A_GENERATION,
 )  # fmt: skip
 ALL: tuple[Table[Any], ...] = (WORKSPACES, SIGN_IN_CODES, *OF_A_WORKSPACE, DEBRIS)

@@ -13,10 +13,9 @@ class Usage:
         """A counter that is not among those `lifted` may come from a backup, and first jumps ahead."""
         floor = workspaces.number_floor(now)
         self._workspaces = {workspace.id: workspace for workspace in locked}
-        self._last_numbers = {
-            id: workspace.last_number if id in lifted else max(workspace.last_number, floor)
-            for id, workspace in self._workspaces.items()
-        }
+        numbers = self._last_numbers = {id: workspace.last_number for id, workspace in self._workspaces.items()}
+        self.jumps = {id: (last, floor) for id, last in numbers.items() if id not in lifted and last < floor}
+        numbers |= dict.fromkeys(self.jumps, floor)
         self._used_bytes = {id: workspace.used_bytes for id, workspace in self._workspaces.items()}
 
     def next_number(self, workspace: int) -> int:

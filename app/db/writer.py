@@ -85,9 +85,16 @@ class _Backlog:
 
 
 class Writer:
-    def __init__(self, database: Database, capacity: int, on_commit: Callable[[int], object]) -> None:
+    def __init__(
+        self,
+        database: Database,
+        capacity: int,
+        before_commit: Callable[[Batch], Awaitable[None]],
+        on_commit: Callable[[int], object],
+    ) -> None:
         self._database = database
         self._capacity = capacity
+        self._before_commit = before_commit
         self._on_commit = on_commit
         self._backlog = _Backlog()
         self._work = asyncio.Event()
@@ -177,7 +184,9 @@ class Writer:
                     break
                 if pace.is_due():
                     await pace.rest()
+            if not batch.has_writes:
+                return outcomes, []
+            await self._before_commit(batch)
             changes = await batch.commit()
-        if batch.committed:
-            self._lifted |= workspaces
+        self._lifted |= workspaces
         return outcomes, changes

@@ -17,6 +17,7 @@ class Code(NameEnum):
     VERSION_CONFLICT = auto()
     IDEMPOTENCY_CONFLICT = auto()
     LEASE_LOST = auto()
+    CURSOR_EXPIRED = auto()
     RESULT_TOO_LARGE = auto()
     STORE_NOT_FOUND = auto()
     ENTRY_NOT_FOUND = auto()

@@ -43,9 +43,9 @@ class Paging(Generic[Position]):
         return prefix if self.after is None else max(prefix, just_after(self.after))
 
     def page(self, nodes: list[Node], more: bool, position: Callable[[Node], Position]) -> Page[Node]:
-        return Page(nodes, PageInfo(more, self._write(position(nodes[-1])) if nodes else None))
+        return Page(nodes, PageInfo(more, self.cursor(position(nodes[-1])) if nodes else None))
 
-    def _write(self, position: Position) -> str:
+    def cursor(self, position: Position) -> str:
         data = msgspec.json.encode(position)
         return base64.urlsafe_b64encode(zlib.crc32(self._listing + data).to_bytes(4) + data).decode()
 
@@ -54,7 +54,7 @@ class Paging(Generic[Position]):
             position = msgspec.json.decode(base64.urlsafe_b64decode(cursor)[4:], type=kind)
         except ValueError:
             position = None
-        if position is None or not _is_storable(position) or self._write(position) != cursor:
+        if position is None or not _is_storable(position) or self.cursor(position) != cursor:
             raise Refusal(Code.BAD_INPUT, "after is not a cursor of this listing. Pass its last endCursor, or none.")
         return position
 

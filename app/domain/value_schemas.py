@@ -110,7 +110,7 @@ def start_rules_check(schema_text: str) -> Job | None:
     """Refuse a schema that a store cannot have. If that could take long to tell, return the job that does it."""
     if len(schema_text) <= _QUICK_CHARACTERS_TO_CHECK and _check_rules(schema_text, _QUICK_COST_TO_BUILD):
         return None
-    seconds = 5 * limits.SCHEMA_CHECK_SECONDS
+    seconds = limits.NEW_SCHEMA_CHECK_SECONDS
     too_slow = _invalid(f"would take over {seconds:g} s to check. Simplify it")
     return Job(_check_rules, (schema_text, math.inf), seconds, too_slow)
 

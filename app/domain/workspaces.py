@@ -19,6 +19,9 @@ class Workspace(msgspec.Struct, frozen=True, gc=False):
     byte_limit: int | None = None
     used_bytes: int = 0
     last_number: int = 0
+    history_bytes: int = 0
+    # The changes up to this number have been dropped from its history, or were never recorded.
+    history_dropped_through: int = 0
 
     def require_room(self, used_bytes: int) -> None:
         if self.byte_limit is not None and used_bytes > self.byte_limit:

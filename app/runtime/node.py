@@ -8,11 +8,13 @@ from typing import Any, TypeVar
 import msgspec
 
 from app.db.database import Database
+from app.db.repositories.history import History
 from app.db.tables import Id
 from app.db.writer import Command, Writer
 from app.domain import limits
 from app.domain.access import Access
 from app.domain.budget import Budget
+from app.domain.clock import SECOND
 from app.domain.errors import Code, Refusal
 from app.domain.shares import within_share
 from app.domain.stores import Store
@@ -62,7 +64,8 @@ class Node:
         self.database = database
         self.clock = database.clock
         self.metrics = Metrics()
-        self.writer = Writer(database, settings.max_queued_writes, self.metrics.batch_size.observe)
+        self.history = History(settings.history_max_bytes, round(settings.history_days * limits.DAY_SECONDS * SECOND))
+        self.writer = Writer(database, settings.max_queued_writes, self.history.record, self.metrics.batch_size.observe)
         self.authenticator = Authenticator(database, operator_secret)
 
         self.stopping = False

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Annotated, Literal
 from urllib.parse import urlsplit
 
-from pydantic import BeforeValidator, DirectoryPath, Field, PositiveInt, SecretStr, field_validator
+from pydantic import BeforeValidator, DirectoryPath, Field, NonNegativeInt, PositiveInt, SecretStr, field_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from app.domain import limits
@@ -38,6 +38,8 @@ class Settings(BaseSettings):
     # Longer than the idle timeout of the usual load balancers, so that they close first.
     keep_alive_seconds: PositiveInt = 75
     sweep_seconds: float = Field(default=60, gt=0, le=limits.DAY_SECONDS)
+    history_days: float = Field(default=7, ge=0, le=limits.AGE_DAYS)
+    history_max_bytes: NonNegativeInt = 256 * limits.MIB
 
     import_max_rows: PositiveInt = 10_000
     import_max_bytes: PositiveInt = 32 * limits.MIB

@@ -13,6 +13,7 @@ from app.domain import keys, limits, values
 from app.domain.access import READ_KEYS, WRITE_KEYS
 from app.domain.errors import Code, Refusal
 from app.domain.expiry import live
+from app.domain.history import author_of
 from app.domain.idempotency import Owner
 from app.domain.keys import Answer, Key, KeyView, Rule
 from app.domain.names import check_count, check_name, check_prefix
@@ -79,17 +80,18 @@ async def get_all_entries(call: Call, ref: ScopeRef, prefix: str | None) -> dict
 class KeyWrite:
     """One rule for one key."""
 
-    __slots__ = ("id", "needs", "rule", "scope", "size")
+    __slots__ = ("author", "id", "needs", "rule", "scope", "size")
 
     def __init__(self, call: Call, ref: ScopeRef, name: str, rule: Rule) -> None:
         self.scope = call.access.scope(ref, WRITE_KEYS)
         self.id = self.scope.id(check_key(name))
         self.rule = rule
+        self.author = author_of(call.access, ref)
         self.needs: Sequence[Address] = [(KEYS, self.id)]
         self.size = len(rule.sent)
 
     async def apply(self, batch: Batch) -> Answer:
-        return await repository.apply(batch, self.scope, self.id, self.rule)
+        return await repository.apply(batch, self.scope, self.id, self.rule, self.author)
 
     def view(self, answer: Answer | None) -> KeyView:
         return keys.view(self.scope, self.id[2], answer.key if answer else None)
@@ -157,6 +159,7 @@ class _SetValues:
         if type(by_key) is not dict:
             raise Refusal(Code.BAD_INPUT, 'values must be an object from key to value, such as {"a": 1, "b": 2}.')
         check_count("The number of keys", len(by_key), least=0)
+        self._author = author_of(call.access, ref)
         self._rules: dict[Id, Rule] = {}
         try:
             for name, value in by_key.items():
@@ -169,7 +172,7 @@ class _SetValues:
 
     async def apply(self, batch: Batch) -> int:
         for id, rule in self._rules.items():
-            await repository.apply(batch, self.scope, id, rule)
+            await repository.apply(batch, self.scope, id, rule, self._author)
         return len(self._rules)
 
     def owner(self) -> Owner:

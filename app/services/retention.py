@@ -10,7 +10,7 @@ from typing import Any
 from app.db import bulk, tables
 from app.db.batch import Batch
 from app.db.database import DatabaseAway
-from app.db.repositories import idempotency, stores
+from app.db.repositories import idempotency, keys, stores
 from app.db.repositories.collections import remove_item
 from app.db.tables import (
     DEBRIS,
@@ -29,6 +29,7 @@ from app.domain.expiry import live
 from app.domain.idempotency import label_of_generation
 from app.domain.stores import WHOLE_WORKSPACE
 from app.runtime.node import Node
+from app.services.history import erase_deleted_values, trim_history
 from app.services.store_retention import apply_store_limits, trim_overgrown
 
 log = logging.getLogger(__name__)
@@ -48,6 +49,8 @@ async def _expire(node: Node, *tables: Table[Any]) -> int:
             return False
         if table is ITEMS:
             await remove_item(batch, id)
+        elif table is KEYS:
+            await keys.remove(batch, id)
         else:
             batch.put(table, id, None)
         return True
@@ -94,8 +97,10 @@ async def purge_debris(node: Node) -> int:
 
 def jobs(node: Node) -> dict[Job, float]:
     """Each job and the seconds between its runs. They run apart, so that a long one delays no other."""
-    prompt = (expire_keys, expire_the_rest, trim_overgrown, purge_debris)
-    return dict.fromkeys(prompt, _PROMPT_SECONDS) | {apply_store_limits: node.settings.sweep_seconds}
+    prompt = (expire_keys, erase_deleted_values, expire_the_rest, trim_overgrown, purge_debris)
+    return dict.fromkeys(prompt, _PROMPT_SECONDS) | dict.fromkeys(
+        (apply_store_limits, trim_history), node.settings.sweep_seconds
+    )
 
 
 @asynccontextmanager

@@ -1,6 +1,6 @@
 """Listing, clearing and deleting scopes."""
 
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, Awaitable, Callable
 from contextlib import aclosing
 from functools import partial
 from typing import Any
@@ -15,10 +15,12 @@ from app.db.tables import IDEMPOTENCY_RECORDS, ITEMS, KEYS, LOCKS, RATE_LIMITS, 
 from app.domain.access import READ_KEYS
 from app.domain.errors import Code, Refusal
 from app.domain.expiry import live
+from app.domain.history import author_of
 from app.domain.names import AFTER_ALL, check_id, check_prefix
 from app.domain.paging import Page, Paging, just_after
 from app.domain.scopes import DEPTHS, Scope, ScopeKind, ScopeRef, path_of, scope_at
 from app.runtime.node import Call
+from app.services.history import remove_history
 
 
 def get_scope(call: Call, ref: ScopeRef) -> Scope:
@@ -88,7 +90,7 @@ async def clear_scope(call: Call, ref: ScopeRef, prefix: str | None, everything:
     if not prefix and not everything:
         raise Refusal(Code.BAD_INPUT, "clearScope needs a prefix that is not empty, or all: true to remove every key.")
     chunks = bulk.walk(call.node.database, KEYS, start, lambda id: id[:2] == start[:2] and id[2].startswith(start[2]))
-    return await bulk.change_all(call.write, KEYS, chunks, partial(_remove, KEYS))
+    return await bulk.change_all(call.write, KEYS, chunks, partial(keys.remove, author=author_of(call.access, ref)))
 
 
 async def delete_scope(call: Call, ref: ScopeRef) -> int:
@@ -97,14 +99,15 @@ async def delete_scope(call: Call, ref: ScopeRef) -> int:
     def inside(id: Id) -> bool:
         return bool(id[0] == scope.workspace and id[1].startswith(scope.path))
 
-    async def remove_from(table: Table[Any]) -> int:
+    async def remove_from(table: Table[Any], remove: Callable[[Batch, Id], Awaitable[bool]] | None = None) -> int:
         chunks = bulk.walk(call.node.database, table, (scope.workspace, scope.path), inside)
-        remove = remove_item if table is ITEMS else partial(_remove, table)
-        return await bulk.change_all(call.write, table, chunks, remove)
+        return await bulk.change_all(call.write, table, chunks, remove or partial(_remove, table))
 
-    for table in (ITEMS, LOCKS, RATE_LIMITS):
-        await remove_from(table)
-    removed = await remove_from(KEYS)
+    await remove_from(ITEMS, remove_item)
+    await remove_from(LOCKS)
+    await remove_from(RATE_LIMITS)
+    removed = await remove_from(KEYS, partial(keys.remove, author=author_of(call.access, ref)))
+    await remove_history(call, scope)
     # Last, so that a write that came meanwhile and was removed leaves no record either.
     records = idempotency.owned_by(call.node.database, scope.workspace, scope.path)
     await bulk.change_all(call.write, IDEMPOTENCY_RECORDS, records, partial(_remove, IDEMPOTENCY_RECORDS))

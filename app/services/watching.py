@@ -2,7 +2,6 @@
 
 from collections import OrderedDict
 from collections.abc import AsyncGenerator
-from enum import auto
 from typing import Any
 
 import msgspec
@@ -15,9 +14,9 @@ from app.domain import keys, limits
 from app.domain.access import READ_KEYS
 from app.domain.budget import Budget
 from app.domain.clock import NEVER
-from app.domain.enums import NameEnum
 from app.domain.errors import Code, Refusal
 from app.domain.expiry import live
+from app.domain.history import ChangeKind
 from app.domain.keys import Key, KeyView
 from app.domain.names import check_prefix
 from app.domain.paging import just_after
@@ -95,13 +94,6 @@ class Watch(Waiter):
 
 def _disconnected() -> Refusal:
     return Refusal(Code.UNAVAILABLE, "This node lost the database's notifications. Subscribe again.")
-
-
-class ChangeKind(NameEnum):
-    SET = auto()
-    DELETED = auto()
-    EXPIRED = auto()
-    SYNCED = auto()
 
 
 class KeyChange(msgspec.Struct, frozen=True, gc=False):

@@ -56,6 +56,7 @@ IN_A_SCOPE = [
     Row("query", "getAllKeys", READ, {"scope": RUN}, {"nodes": []}),
     Row("query", "getAllEntries", READ, {"scope": RUN}, {}),
     Row("query", "awaitGetValue", READ, TEXT | {"timeoutSeconds": 0}, {"found": False}),
+    Row("query", "history", READ, {"scope": RUN}, {"nodes": []}),
     Row("query", "scope", READ, {"scope": RUN, "select": "keyCount"}, {"keyCount": 0}),
     Row("query", "collection", READ, QUEUE, {"ready": 0, "leased": 0}),
     Row("query", "collections", READ, {"scope": RUN}, {"nodes": []}),

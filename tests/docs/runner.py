@@ -35,7 +35,7 @@ class Runner:
         if answer_language == "json":
             # Compared as text, so that 1 is not true or 1.0, and the order of members counts.
             actual, answer = (json.dumps(json.loads(each)) for each in (actual, answer))
-        match = re.fullmatch(_NAME.sub(r"(?P<\1>[\\w.-]+)", re.escape(answer)), actual)
+        match = re.fullmatch(_NAME.sub(r"(?P<\1>[\\w.=-]+)", re.escape(answer)), actual)
         assert match, f"{example}\nanswered\n{actual}\nand not\n{answer}"
         self.names |= match.groupdict()
 

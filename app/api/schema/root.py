@@ -19,6 +19,7 @@ from strawberry.tools import create_type
 from app.api.schema import (
     collections,
     entries,
+    history,
     keys,
     locks,
     scopes,
@@ -36,6 +37,7 @@ from app.api.schema.scalars import SCALARS
 _FEATURES = (
     keys,
     watching,
+    history,
     scopes,
     transactions,
     collections,

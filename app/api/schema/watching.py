@@ -8,13 +8,12 @@ from app.api.schema.fields import Info, OneOf, Operations, arg, doc, resolved
 from app.api.schema.keys import Declared, DefaultValue, Key, KeyName, Prefix
 from app.api.schema.scalars import JSON, Long
 from app.api.schema.scopes import InScope
+from app.domain.history import ChangeKind
 from app.domain.watching import Condition
 from app.services import watching
-from app.services.watching import Awaited, ChangeKind
+from app.services.watching import Awaited
 
 operations = Operations()
-
-strawberry.enum(ChangeKind, description="What happened to a key. SYNCED ends the opening snapshot.")
 
 
 @strawberry.input(description="What to wait for. Give exactly one member.")

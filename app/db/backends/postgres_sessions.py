@@ -110,7 +110,7 @@ class WriteSession(Session, Transaction):
         # In parts, so that a large import does not outlast the timeout of one statement.
         start = size = 0
         for end, row in enumerate(rows, 1):
-            size += len(row[-1]) if table.has_values else 0
+            size += len(row[-1] or "") if table.has_values else 0
             if size > _STATEMENT_CHARACTERS or end == len(rows):
                 await self._store_part(table, rows[start:end], size)
                 start, size = end, 0

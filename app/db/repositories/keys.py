@@ -9,6 +9,7 @@ from app.db.statements import LIMIT, Statement
 from app.db.tables import KEYS, Id
 from app.domain.budget import Budget
 from app.domain.expiry import live
+from app.domain.history import NOBODY, Change, ChangeKind, row_bytes
 from app.domain.keys import Answer, Key, Rule, Write
 from app.domain.names import AFTER_ALL
 from app.domain.paging import just_after
@@ -66,9 +67,45 @@ def _bounds(scope: Scope, prefix: str, start: str, now: int) -> dict[str, object
     }
 
 
-async def apply(batch: Batch, scope: Scope, id: Id, rule: Rule) -> Answer:
-    current = live(await (batch.get if rule.reads_value else batch.peek)(KEYS, id), batch.now)
-    key, answer = rule.apply(current, Write(scope, id[2], batch.now, batch.next_number(scope.workspace)))
+async def apply(batch: Batch, scope: Scope, id: Id, rule: Rule, author: str) -> Answer:
+    stored = await (batch.get if rule.reads_value else batch.peek)(KEYS, id)
+    current = live(stored, batch.now)
+    if stored is not current:
+        await remove(batch, id, author)
+    version = batch.next_number(scope.workspace)
+    key, answer = rule.apply(current, Write(scope, id[2], batch.now, version))
     if key is not current:
-        batch.put(KEYS, id, key)
+        _change(batch, id, ChangeKind.SET if key else ChangeKind.DELETED, version, current, key, author)
     return answer
+
+
+async def remove(batch: Batch, id: Id, author: str = NOBODY) -> bool:
+    """Remove a key, expired or not. True if callers could still see it."""
+    if (key := await batch.peek(KEYS, id)) is None:
+        return False
+    was_live = live(key, batch.now) is not None
+    kind, author = (ChangeKind.DELETED, author) if was_live else (ChangeKind.EXPIRED, NOBODY)
+    _change(batch, id, kind, batch.next_number(key.workspace), key, None, author)
+    return was_live
+
+
+def _change(
+    batch: Batch, id: Id, kind: ChangeKind, version: int, before: Key | None, after: Key | None, author: str
+) -> None:
+    """Every change to a key passes here, so that history and triggers miss none."""
+    workspace, scope, name = id
+    batch.put(KEYS, id, after)
+    batch.changes.append(
+        Change(
+            workspace=workspace,
+            version=version,
+            scope=scope,
+            key=name,
+            kind=kind.value,
+            at=batch.now,
+            previous=before.version if before else 0,
+            author=author,
+            size=row_bytes(scope, name, author) + (after.weight if after else 0),
+            value=after.value if after else None,
+        )
+    )

@@ -1,0 +1,57 @@
+from typing import Annotated
+
+import strawberry
+from msgspec import Raw
+
+from app.api.schema.entries import WindowInput
+from app.api.schema.fields import After, First, Info, Operations, arg, doc, page_of, resolved
+from app.api.schema.keys import Prefix
+from app.api.schema.scalars import JSON, DateTime, Long
+from app.api.schema.scopes import InScope
+from app.api.schema.stores import Origin
+from app.domain import history as domain
+from app.domain.history import ChangeKind
+from app.domain.paging import Page
+from app.services import history
+from app.services.series import Order
+
+operations = Operations()
+
+strawberry.enum(ChangeKind, description="What happened to a key. SYNCED ends the opening snapshot of `watchKeys`.")
+
+
+def _value(root: domain.Change) -> Raw:
+    """The value as the change left it. Null unless `valueKept`."""
+    return Raw(root.value or "null")
+
+
+@strawberry.type(description="One thing that happened to a key.")
+class Change:
+    kind: ChangeKind = doc("What happened. Never SYNCED.")
+    key: str = doc("The key's name.")
+    version: Long = doc("Orders the changes. For SET, it is the version that the key got.")
+    at: DateTime = doc("When it was committed.")
+    value_kept: bool = doc(
+        "False for a removal, for a value over 16 KiB, and once the key has been deleted or has expired."
+    )
+    value = resolved(JSON | None, _value)
+    token_name: str | None = doc("The name of the token that made it. Null for an expiry.")
+    origin: Origin | None = doc("The ids that the call's scope carried, or that its token is pinned to.")
+
+
+@operations.query(page_of(Change), name="history")
+async def read_history(
+    info: Info,
+    scope: InScope,
+    key: Annotated[str | None, arg("Only this key.")] = None,
+    prefix: Prefix = None,
+    window: Annotated[WindowInput | None, arg("Only changes that were made in this span.")] = None,
+    order: Annotated[Order, arg("Which end to start from.")] = Order.NEWEST_FIRST,
+    first: First = 100,
+    after: After = None,
+    wait_seconds: Annotated[float, arg("How long to wait for a change if none matches yet, up to 300.")] = 0,
+) -> Page[domain.Change]:
+    """List the changes to a scope's keys. With OLDEST_FIRST it is a feed with no gap or repeat: its `endCursor` is
+    never null, and passing that as `after` gives what has happened since."""
+    newest_first = order is Order.NEWEST_FIRST
+    return await history.read(info.context, scope, key, prefix, window, newest_first, first, after, wait_seconds)

@@ -1,0 +1,288 @@
+"""Stores the changes of each commit, keeps them within their bounds, and reads them back."""
+
+from collections import Counter
+from collections.abc import AsyncGenerator
+from contextlib import aclosing
+from functools import cache
+from typing import Any
+
+import msgspec
+from msgspec.structs import replace
+from sqlalchemy import Integer, Select, bindparam, delete, literal_column, select, tuple_
+
+from app.db import bulk, models, reading
+from app.db.batch import Batch
+from app.db.database import Database, Reader, Snapshot
+from app.db.pace import Pace
+from app.db.statements import LIMIT, Statement
+from app.db.tables import CHANGES, ERASURES, KEYS, WORKSPACES, Id
+from app.domain import limits
+from app.domain.budget import Budget, too_large
+from app.domain.clock import NEVER
+from app.domain.expiry import live
+from app.domain.history import Change, ChangeKind, Erasure, gap
+from app.domain.names import AFTER_ALL
+from app.domain.paging import just_after
+from app.domain.scopes import Scope, path_of
+from app.domain.workspaces import Workspace
+
+# A full history is trimmed by this much more than it must be, so that few commits have to do it.
+_SLACK_BYTES = 256 * limits.KIB
+_TRIMMED_ROWS = 1_000
+_ERASED_STEPS = 50
+
+_ONE = literal_column("1", Integer)
+_OF_WORKSPACE = CHANGES.matching("workspace")
+_AFTER, _BEFORE = (bindparam(name, type_=CHANGES.c.version.type) for name in ("after", "before"))
+
+
+def _between(rows: Select[Any], *names: str, newest_first: bool = False) -> Select[Any]:
+    """The rows that match in these columns, between two versions.
+
+    As one range, so that no planner reads the whole workspace in order of version in place of the index for them.
+    """
+    columns = [*(CHANGES.c[name] for name in names), CHANGES.c.version]
+    given = [bindparam(name, type_=CHANGES.c[name].type) for name in names]
+    inside = (tuple_(*columns) > tuple_(*given, _AFTER), tuple_(*columns) < tuple_(*given, _BEFORE))
+    return rows.where(*_OF_WORKSPACE, *inside).order_by(
+        *(column.desc() if newest_first else column for column in columns)
+    )
+
+
+_NOT_SET = select(CHANGES.c.version).where(literal_column(models.NOT_SET)).limit(_ONE)
+_LAST_REMOVAL = Statement(_between(_NOT_SET, "scope", "key", newest_first=True))
+_GAP_AROUND = Statement(_between(_NOT_SET, "scope", "key").where(CHANGES.c.previous < _AFTER))
+_OLDEST = Statement(
+    select(CHANGES.c.version, CHANGES.c.at, CHANGES.c.size)
+    .where(*_OF_WORKSPACE)
+    .order_by(CHANGES.c.version)
+    .limit(LIMIT)
+)
+_DROP = Statement(delete(CHANGES.sql).where(*_OF_WORKSPACE, CHANGES.c.version < _BEFORE))
+_UNDER = Statement(
+    CHANGES.ids()
+    .where(*_OF_WORKSPACE, CHANGES.c.scope >= bindparam("start"), CHANGES.c.scope < bindparam("end"))
+    # As a sum, so that no planner takes it for a reason to read the whole workspace in order of version.
+    .where(CHANGES.c.version + literal_column("0") < _BEFORE)
+    .order_by(CHANGES.c.scope)
+)
+_ANY_ERASURE = Statement(select(_ONE).select_from(ERASURES.sql).where(*ERASURES.matching("workspace")).limit(_ONE))
+_ERASURES = Statement(ERASURES.ids().order_by(ERASURES.c.workspace, ERASURES.c.version))
+
+
+class History(msgspec.Struct, frozen=True):
+    """How much each workspace keeps. With either bound at 0 it keeps nothing."""
+
+    most_bytes: int
+    longest: int
+
+    async def record(self, batch: Batch) -> None:
+        """Store the changes of a batch that is about to commit."""
+        changes = [
+            gap(workspace, "", *jump, batch.now) for workspace, jump in batch.counter_jumps.items()
+        ] + batch.changes
+        if not (self.most_bytes and self.longest):
+            for id, version in {change.workspace: change.version for change in changes}.items():
+                await _update(batch, id, 0, dropped_through=version)
+            return
+        changes = [change if change.size <= limits.HISTORY_VALUE_BYTES else _fitted(change) for change in changes]
+        await batch.append(CHANGES, changes)
+        added: Counter[int] = Counter()
+        for change in changes:
+            added[change.workspace] += change.size
+            if change.kind != ChangeKind.SET and change.key:
+                removal = (change.workspace, change.version)
+                batch.put(ERASURES, removal, Erasure(*removal, remaining=change.previous))
+        for id, size in added.items():
+            # In the write's own commit, so that no backlog can form. The sweep applies a bound that was lowered.
+            if (workspace := await _update(batch, id, size)) and workspace.history_bytes > self.most_bytes:
+                wanted = min(workspace.history_bytes - self.most_bytes, size) + min(
+                    _SLACK_BYTES, self.most_bytes // 100
+                )
+                while wanted > 0 and (freed := (await _drop_oldest(batch, id, wanted, -NEVER))[1]):
+                    wanted -= freed
+
+    async def trim(self, batch: Batch, id: int) -> int:
+        """Drop a chunk of what is past the bounds, and tell how many changes that was."""
+        workspace = await batch.get(WORKSPACES, (id,))
+        excess = workspace.history_bytes - (self.most_bytes if self.longest else 0) if workspace else 0
+        return (await _drop_oldest(batch, id, excess, batch.now - self.longest))[0]
+
+
+def _fitted(change: Change) -> Change:
+    bare = change.without_value()
+    return change if change.size - bare.size <= limits.HISTORY_VALUE_BYTES else bare
+
+
+async def _update(batch: Batch, id: int, added_bytes: int, dropped_through: int = 0) -> Workspace | None:
+    if workspace := await batch.get(WORKSPACES, (id,)):
+        workspace = replace(
+            workspace,
+            history_bytes=workspace.history_bytes + added_bytes,
+            history_dropped_through=max(workspace.history_dropped_through, dropped_through),
+        )
+        batch.put(WORKSPACES, (id,), workspace)
+    return workspace
+
+
+async def _drop_oldest(batch: Batch, id: int, wanted_bytes: int, older_than: int) -> tuple[int, int]:
+    """Drop one chunk at most, until so many bytes are freed and the rest is new enough. Gives its rows and bytes."""
+    rows = freed = last = 0
+    for version, at, size in await batch.fetch(_OLDEST, workspace=id, limit=_TRIMMED_ROWS):
+        if freed >= wanted_bytes and at >= older_than:
+            break
+        rows, freed, last = rows + 1, freed + size, version
+    if rows:
+        await batch.fetch(_DROP, workspace=id, before=last + 1)
+        await _update(batch, id, -freed, dropped_through=last)
+    return rows, freed
+
+
+async def pending_erasures(database: Database) -> list[Id]:
+    return [columns[:-1] for columns in await database.fetch(_ERASURES, limit=bulk.CHUNK_ROWS)]
+
+
+async def erase(batch: Batch, ids: list[Id]) -> int:
+    """Follow each erasure some way back through its key's changes. Gives the number of changes that it passed."""
+    passed = 0
+    for _ in range(_ERASED_STEPS):
+        erasures = [erasure for id in ids if (erasure := await batch.get(ERASURES, id))]
+        if not erasures or passed >= _TRIMMED_ROWS:
+            break
+        await batch.load((CHANGES, (erasure.workspace, erasure.remaining)) for erasure in erasures)
+        for erasure in erasures:
+            if change := await batch.peek(CHANGES, (erasure.workspace, erasure.remaining)):
+                await _replace(batch, change, change.without_value())
+            rest = replace(erasure, remaining=change.previous) if change and change.previous else None
+            batch.put(ERASURES, (erasure.workspace, erasure.version), rest)
+        passed += len(erasures)
+    return passed
+
+
+async def _replace(batch: Batch, change: Change, by: Change | None) -> None:
+    batch.put(CHANGES, (change.workspace, change.version), by)
+    await _update(batch, change.workspace, (by.size if by else 0) - change.size)
+
+
+def end_history(batch: Batch, scope: Scope) -> int:
+    """Expire the cursors of a scope and of those below. Gives the number before which their changes are to go."""
+    number = batch.next_number(scope.workspace)
+    batch.changes.append(gap(scope.workspace, scope.path, -1, number, batch.now))
+    return number
+
+
+def under(database: Database, scope: Scope, before: int) -> bulk.Chunks:
+    """The changes of a scope and of those below. The caller removes each chunk."""
+    bounds = {"start": scope.path, "end": scope.path + AFTER_ALL, "before": before}
+    return bulk.remaining(database, _UNDER, workspace=scope.workspace, **bounds)
+
+
+async def remove(batch: Batch, id: Id) -> bool:
+    if change := await batch.peek(CHANGES, id):
+        await _replace(batch, change, None)
+    return change is not None
+
+
+class Selection(msgspec.Struct, frozen=True):
+    """Some of a scope's changes, by key and by time."""
+
+    scope: Scope
+    key: str | None
+    prefix: str
+    start: int
+    end: int
+
+    @property
+    def is_filtered(self) -> bool:
+        return bool(self.key or self.prefix) or (self.start, self.end) != (-NEVER, NEVER)
+
+
+async def is_complete_after(snapshot: Snapshot, workspace: Workspace, scope: Scope, version: int) -> bool:
+    """Whether every change that the scope has had since that number is still there."""
+    if not workspace.history_dropped_through <= version <= workspace.last_number:
+        return False
+    for depth in range(len(scope.ids) + 1):
+        path = path_of(*scope.ids[:depth])
+        if await snapshot.fetch(_GAP_AROUND, workspace=workspace.id, scope=path, key="", after=version, before=NEVER):
+            return False
+    return True
+
+
+async def page(
+    snapshot: Snapshot, selection: Selection, after: int, before: int, newest_first: bool, first: int, budget: Budget
+) -> tuple[list[Change], bool]:
+    """Up to `first` of the changes whose versions lie between `after` and `before`, and whether there are more."""
+    scope, key = selection.scope, selection.key
+    if key is not None and newest_first and selection.end == NEVER:
+        return await _page_of_key(snapshot, selection, key, after, before, first, budget)
+    low, high = (key, key) if key else (selection.prefix or just_after(""), selection.prefix + AFTER_ALL)
+    return await reading.page(
+        snapshot, CHANGES, _of_scope(newest_first, selection.is_filtered), first, budget,
+        workspace=scope.workspace, scope=scope.path, low=low, high=high,
+        after=after, before=before, start=selection.start, end=selection.end,
+    )  # fmt: skip
+
+
+@cache
+def _of_scope(newest_first: bool, filtered: bool) -> Statement:
+    return Statement(
+        _between(CHANGES.rows(), "scope", newest_first=newest_first)
+        .where(CHANGES.c.key >= bindparam("low"), CHANGES.c.key <= bindparam("high"))
+        .where(CHANGES.c.at >= bindparam("start"), CHANGES.c.at < bindparam("end"))
+        .limit(LIMIT),
+        scans=filtered,
+    )
+
+
+async def _page_of_key(
+    snapshot: Snapshot, selection: Selection, key: str, after: int, before: int, first: int, budget: Budget
+) -> tuple[list[Change], bool]:
+    changes: list[Change] = []
+    async with aclosing(_back_through(snapshot, selection.scope.id(key), before)) as found:
+        async for change in found:
+            if change.version <= after or change.at < selection.start:
+                break
+            if len(changes) == first or not budget.admit(change.weight):
+                if not changes:
+                    raise too_large()
+                return changes, True
+            changes.append(change)
+    return changes, False
+
+
+async def _back_through(snapshot: Snapshot, key: Id, before: int) -> AsyncGenerator[Change]:
+    """One key's changes, newest first. It costs nothing for the changes of other keys."""
+    workspace, pace = key[0], Pace()
+    if before == NEVER:
+        current = await snapshot.load(KEYS, [key])
+        version = KEYS.row(*current[0]).version if current else 0
+    elif shown := await snapshot.get(CHANGES, (workspace, before)):
+        version = shown.previous
+    else:
+        return
+    while version := version or await _last_removal(snapshot, key, before):
+        change = await snapshot.get(CHANGES, (workspace, version))
+        # `before` comes from a caller's cursor, and could be the number of another key's change.
+        if change is None or (workspace, change.scope, change.key) != key:
+            return
+        yield change
+        version, before = change.previous, version
+        if pace.is_due():
+            await pace.rest()
+
+
+async def _last_removal(reader: Reader, key: Id, before: int) -> int:
+    found = await reader.fetch(_LAST_REMOVAL, workspace=key[0], scope=key[1], key=key[2], after=0, before=before)
+    return int(found[0][0]) if found else 0
+
+
+async def without_deleted_values(snapshot: Snapshot, scope: Scope, changes: list[Change], now: int) -> list[Change]:
+    """Hide the values that a key had before it was deleted or expired, without waiting for the sweep to erase them."""
+    ids = {scope.id(change.key) for change in changes if change.value_kept}
+    living = [key.key for columns in await snapshot.load(KEYS, ids) if (key := live(KEYS.row(*columns), now))]
+    shown_after = dict.fromkeys(living, 0)
+    if living and await snapshot.fetch(_ANY_ERASURE, workspace=scope.workspace):
+        shown_after = {name: await _last_removal(snapshot, scope.id(name), NEVER) for name in living}
+    return [
+        change if change.version > shown_after.get(change.key, NEVER) else change.without_value() for change in changes
+    ]

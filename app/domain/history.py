@@ -1,0 +1,122 @@
+"""History: what happened to each key, and who did it."""
+
+from contextlib import suppress
+from enum import auto
+from functools import lru_cache
+
+import msgspec
+
+from app.domain import limits, values
+from app.domain.access import Access
+from app.domain.entries import Origin
+from app.domain.enums import NameEnum
+from app.domain.errors import Code, Refusal
+from app.domain.names import check_id
+from app.domain.scopes import ScopeRef
+
+
+class ChangeKind(NameEnum):
+    SET = auto()
+    DELETED = auto()
+    EXPIRED = auto()
+    SYNCED = auto()
+
+
+# The kind of a row that is no change. It says that the numbers between its `previous` and its `version` may have had
+# changes which are now missing, in its scope or below. Its key is empty, which no real key is.
+GAP = "GAP"
+NOBODY = "[null,null,null,null]"
+_ROW_BYTES = 100  # about what a row's numbers and index entries take
+
+
+class Change(msgspec.Struct, frozen=True, gc=False):
+    workspace: int
+    version: int
+    scope: str
+    key: str
+    kind: str
+    at: int
+    # The key's version before this change, or 0 if it was missing. It links a key's changes without an index.
+    previous: int
+    # JSON: the token's name, and a project, workflow and run. See `author_of`.
+    author: str
+    # The bytes of the whole row, as they count toward the workspace's history.
+    size: int
+    value: str | None
+
+    @property
+    def weight(self) -> int:
+        return values.json_bytes(self.value or "") + len(self.author)
+
+    @property
+    def value_kept(self) -> bool:
+        return self.value is not None
+
+    @property
+    def token_name(self) -> str | None:
+        name: str | None = values.decode(self.author)[0]
+        return name
+
+    @property
+    def origin(self) -> Origin | None:
+        _, project, workflow, run = values.decode(self.author)
+        return Origin(project, workflow, run) if project or workflow or run else None
+
+    def without_value(self) -> "Change":
+        return msgspec.structs.replace(self, value=None, size=row_bytes(self.scope, self.key, self.author))
+
+
+class Erasure(msgspec.Struct, frozen=True, gc=False):
+    """Work for the sweep: the values that a key had before the removal with this `version` are to be erased."""
+
+    workspace: int
+    version: int
+    # The newest of its changes that has not been dealt with.
+    remaining: int
+
+
+def row_bytes(scope: str, key: str, author: str) -> int:
+    return _ROW_BYTES + len(f"{scope}{key}{author}".encode())
+
+
+def gap(workspace: int, path: str, after: int, before: int, now: int) -> Change:
+    return Change(
+        workspace=workspace,
+        version=before,
+        scope=path,
+        key="",
+        kind=GAP,
+        at=now,
+        previous=after,
+        author=NOBODY,
+        size=row_bytes(path, "", NOBODY),
+        value=None,
+    )
+
+
+def author_of(access: Access, ref: ScopeRef) -> str:
+    """The caller's token, and the ids that the call's scope carried, even those that its kind ignores."""
+    end = limits.ID_BYTES + 1  # so that an id that is too long stays so, but cannot bloat the cache
+    project, workflow, run = ref.project, ref.workflow, ref.run
+    return _author(access, project and project[:end], workflow and workflow[:end], run and run[:end])
+
+
+@lru_cache(maxsize=4096)
+def _author(access: Access, *given: str | None) -> str:
+    pinned = access.pin.ids if access.pin else []
+    return values.encode([access.name, *pinned, *map(_usable, given[len(pinned) :])]).decode()
+
+
+def _usable(id: str | None) -> str | None:
+    """An id that the scope ignores never refuses a call, so one that could not be an id is left out."""
+    with suppress(Refusal):
+        return check_id("The id", id or "")
+    return None
+
+
+def cursor_expired() -> Refusal:
+    return Refusal(
+        Code.CURSOR_EXPIRED,
+        "Changes after this cursor may have been dropped, by age, deleteScope or a restored backup. "
+        "Read the keys as they are now, and follow the history from a new cursor.",
+    )

@@ -1,0 +1,108 @@
+"""Reading and following history, and the sweep's work on it."""
+
+from contextlib import nullcontext
+from functools import partial
+
+from app.db import bulk
+from app.db.batch import Batch
+from app.db.repositories import history as repository
+from app.db.repositories.history import Selection
+from app.db.tables import CHANGES, ERASURES, KEYS, WORKSPACES
+from app.db.writer import Command
+from app.domain import workspaces
+from app.domain.access import READ_KEYS
+from app.domain.clock import NEVER
+from app.domain.entries import Window, window_bounds
+from app.domain.errors import Code, Refusal
+from app.domain.history import Change, cursor_expired
+from app.domain.names import check_prefix
+from app.domain.paging import Page, PageInfo, Paging
+from app.domain.scopes import Scope, ScopeRef
+from app.runtime.node import Call, Node
+from app.runtime.waiting import Waiter, wait_of
+from app.services.keys import check_key
+
+
+async def read(
+    call: Call,
+    ref: ScopeRef,
+    key: str | None,
+    prefix: str | None,
+    window: Window | None,
+    newest_first: bool,
+    first: int,
+    after: str | None,
+    wait_seconds: float,
+) -> Page[Change]:
+    scope = call.access.scope(ref, READ_KEYS)
+    if key is not None and prefix:
+        raise Refusal(Code.BAD_INPUT, "Give either a key or a prefix, not both.")
+    selection = Selection(
+        scope,
+        None if key is None else check_key(key),
+        check_prefix(prefix),
+        *window_bounds(window, call.node.clock.now()),
+    )
+    # A feed's cursor passes over what did not match, so it is of no use with another key or prefix.
+    paging = Paging(int, first, after, "history", scope.workspace, scope.path, key, selection.prefix, newest_first)
+    with Waiter(call, wait_of(call, "waitSeconds", wait_seconds)) as waiter:
+        if key is None:
+            waiter.listen(KEYS, (scope.workspace, scope.path), prefix=selection.prefix)
+        else:
+            waiter.listen(KEYS, scope.id(key))
+        position = paging.after
+        while True:
+            changes, more, end = await _look(call, selection, position, newest_first, paging.first)
+            if changes or waiter.timed_out:
+                return Page(changes, PageInfo(more, None if end is None else paging.cursor(end)))
+            position = position if newest_first else end
+            await waiter.sleep()
+
+
+async def _look(
+    call: Call, selection: Selection, position: int | None, newest_first: bool, first: int
+) -> tuple[list[Change], bool, int | None]:
+    """A page of changes, whether there are more, and the position after the page."""
+    database, scope = call.node.database, selection.scope
+    async with database.long_reads if selection.is_filtered else nullcontext(), database.snapshot() as snapshot:
+        if (workspace := await snapshot.get(WORKSPACES, (scope.workspace,))) is None:
+            raise workspaces.deleted()
+        after, before = workspace.history_dropped_through, NEVER
+        if position is not None and newest_first:
+            before = position
+        elif position is not None:
+            if not await repository.is_complete_after(snapshot, workspace, scope, position):
+                raise cursor_expired()
+            after = position
+        changes, more = await repository.page(snapshot, selection, after, before, newest_first, first, call.budget)
+        changes = await repository.without_deleted_values(snapshot, scope, changes, database.clock.now())
+    if more or newest_first:
+        return changes, more, changes[-1].version if changes else None
+    # Numbers are drawn under the workspace's lock, so no change with a lower one can still be committed.
+    return changes, more, workspace.last_number
+
+
+async def remove_history(call: Call, scope: Scope) -> None:
+    """Remove the history of a scope and of those below it."""
+
+    async def end(batch: Batch) -> int:
+        return repository.end_history(batch, scope)
+
+    before = await call.write(Command([(WORKSPACES, (scope.workspace,))], end))
+    await bulk.change_all(call.write, CHANGES, repository.under(call.node.database, scope, before), repository.remove)
+
+
+async def erase_deleted_values(node: Node) -> int:
+    erased = 0
+    while ids := await repository.pending_erasures(node.database):
+        erased += await node.writer.submit(Command([(ERASURES, id) for id in ids], partial(repository.erase, ids=ids)))
+    return erased
+
+
+async def trim_history(node: Node) -> int:
+    dropped = 0
+    async for ids in bulk.under(node.database, WORKSPACES, ()):
+        for id in ids:
+            while rows := await node.writer.submit(Command([(WORKSPACES, id)], partial(node.history.trim, id=id[0]))):
+                dropped += rows
+    return dropped
