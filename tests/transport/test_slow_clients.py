@@ -200,9 +200,10 @@ def test_a_slow_reader_that_makes_progress_gets_everything(api, stall, wait):
     connection = stall(with_large_value(api), "closing")
     with connection.makefile("rb") as stream:
         received = b""
-        while chunk := stream.read(4 * limits.MIB):
-            received += chunk
+        for _ in range(4):
+            received += stream.read(256 * limits.KIB)  # far less than the kernel holds for it
             wait(limits.STALL_SECONDS)
+        received += stream.read()
     assert len(json.loads(received.partition(b"\r\n\r\n")[2])["data"]["getValue"]) == 40
 
 

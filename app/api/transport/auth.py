@@ -11,9 +11,7 @@ def check_origin(node: Node, headers: Headers) -> None:
     """Browsers name the page behind a request. It must be one of ours, or be listed."""
     origin = headers[b"origin"].decode("latin-1").lower()
     host = headers.get(b"host", b"").decode("latin-1").lower()
-    public_origin = (
-        node.settings.public_url and node.settings.public_url.removesuffix(node.settings.path_prefix).lower()
-    )
+    public_origin = (node.settings.public_url or "").removesuffix(node.settings.path_prefix).lower() or None
     if origin.partition("://")[2] != host and origin not in (public_origin, *node.settings.allowed_origins):
         raise Refusal(
             Code.FORBIDDEN,

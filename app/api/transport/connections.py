@@ -1,8 +1,10 @@
 """Clients' connections: how long a client may keep the server waiting, and how much may wait for clients to read."""
 
 import asyncio
+import fcntl
 import socket
 import struct
+import termios
 from collections import Counter, defaultdict, deque
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
@@ -47,7 +49,7 @@ class Connection:
         self._connections.deadlines.pop(self, None)
 
     def reserve(self, size: int, *, may_refuse: bool = False) -> None:
-        """Count a message that is about to be sent. Whatever this does, call `release` afterwards."""
+        """Count a message that is about to be sent. Call `release` afterwards, even if this raises."""
         self.queued_bytes += size
         self._connections.make_room(self, size, may_refuse)
 
@@ -83,6 +85,10 @@ class Connection:
     def has_read_more(self) -> bool:
         """Whether the client has made progress since this was last true."""
         read = self._written_bytes - self._transport.get_write_buffer_size()
+        # The kernel holds megabytes too, and asks for more only when a third of them have gone. Linux says how many.
+        if raw := self._transport.get_extra_info("socket"):
+            with suppress(OSError, ValueError):
+                read -= struct.unpack("i", fcntl.ioctl(raw.fileno(), termios.TIOCOUTQ, bytes(4)))[0]
         if read < min(self._read_bytes + limits.PROGRESS_BYTES, self._written_bytes):
             return False
         self._read_bytes = read
@@ -196,7 +202,10 @@ class Connections:
         connection.abort()
 
     def make_room(self, sender: Connection, size: int, may_refuse: bool) -> None:
-        """Past the limit, the workspace that holds the most loses its slowest readers, and no other is touched."""
+        """Past the limit, the workspace that holds the most loses its slowest readers, and no other is touched.
+
+        A single response may pass the limit, or it could never be sent.
+        """
         self.senders.setdefault(sender, self.now)
         self._room -= size
         if self._room >= 0:
