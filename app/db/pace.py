@@ -5,7 +5,7 @@ _SLICE_SECONDS = 0.003
 
 
 class Pace:
-    """Lets long work on the event loop make way for other requests every few milliseconds."""
+    """Splits long work on the event loop into time slices of a few milliseconds, and yields between them."""
 
     __slots__ = ("_until",)
 

@@ -83,8 +83,8 @@ async def by_executor(executor, request):
     except Exception as error:
         return [refused(error)]
     if operation.kind is graphql.OperationType.SUBSCRIPTION:
-        return [result async for result in executor.stream(operation, request, OPERATOR)]
-    return [await executor.execute(operation, request, OPERATOR)]
+        return [result async for result in executor.stream(operation, OPERATOR)]
+    return [await executor.execute(operation, OPERATOR)]
 
 
 def comparable(results, kind):

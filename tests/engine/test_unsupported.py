@@ -147,7 +147,7 @@ def answer(monkeypatch):
 
     async def answer(query, **variables):
         executor, request = Executor(Mock()), read_request(json.dumps({"query": query, "variables": variables}))
-        [result] = [each async for each in executor.stream(await executor.prepare(request), request, OPERATOR)]
+        [result] = [each async for each in executor.stream(await executor.prepare(request), OPERATOR)]
         return result
 
     return lambda query, **variables: asyncio.run(answer(query, **variables))

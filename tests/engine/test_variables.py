@@ -35,6 +35,12 @@ def test_json_that_can_only_be_a_number(api):
     assert api.awaitGetValue(**KEY, until={"equals": "5.1"}, timeoutSeconds="0")["timedOut"]
 
 
+def test_the_numbers_of_an_update(api):
+    assert api.updateValue(**KEY, set={"a": "5"}, increment={"b": "5"})["value"] == {"a": "5", "b": 5}
+    query = f'mutation($n: JSON) {{ updateValue({A}, key: "k", increment: {{b: $n}}) {{ value }} }}'
+    assert api.data(query, n="2")["updateValue"]["value"] == {"a": "5", "b": 7}
+
+
 @pytest.mark.parametrize("text", ["1,5", "007", "0x10", "1e400", "NaN", "true", "5 apples"])
 def test_other_text_is_no_number(api, text):
     for arguments in ({"valueToAdd": text}, {"ttlSeconds": text}):

@@ -79,7 +79,7 @@ class Executor:
     async def prepare(self, request: Request) -> Operation:
         return await self._documents.operation(request.query, request.operation_name or None, request.variables or {})
 
-    async def execute(self, operation: Operation, request: Request, access: Access, on_wait: OnWait = None) -> Result:
+    async def execute(self, operation: Operation, access: Access, on_wait: OnWait = None) -> Result:
         """Run a query or mutation."""
         started = perf_counter()
         complexity, variables = operation.complexity, operation.variables
@@ -100,12 +100,10 @@ class Executor:
         self._count(operation, result, perf_counter() - started)
         return result
 
-    async def stream(
-        self, operation: Operation, request: Request, access: Access, on_wait: OnWait = None
-    ) -> AsyncGenerator[Result]:
+    async def stream(self, operation: Operation, access: Access, on_wait: OnWait = None) -> AsyncGenerator[Result]:
         """Run any operation. A result with no `data` is the last, and says why the stream ended."""
         if operation.kind is not OperationType.SUBSCRIPTION:
-            yield await self.execute(operation, request, access, on_wait)
+            yield await self.execute(operation, access, on_wait)
             return
         ending: Result = {}
         try:

@@ -151,8 +151,8 @@ class HttpEndpoint:
                         events.start()
                         cancellation.enable()
 
-                    return await _send_events(events, self._executor.stream(operation, request, access, on_wait))
-                result = await self._executor.execute(operation, request, access, cancellation.enable)
+                    return await _send_events(events, self._executor.stream(operation, access, on_wait))
+                result = await self._executor.execute(operation, access, cancellation.enable)
             status, body = _status(result, headers, media_type) if "errors" in result else 200, encode(result)
             if len(body) <= _SMALL_BYTES:
                 return await _send_body(send, status, body, media_type)

@@ -191,7 +191,7 @@ class Socket:
             # Its document may have waited in line.
             await self._node.authenticator.confirm(access)
             cancellation.enabled = operation.kind is not OperationType.MUTATION
-            async with aclosing(self._executor.stream(operation, request, access, cancellation.enable)) as results:
+            async with aclosing(self._executor.stream(operation, access, cancellation.enable)) as results:
                 async for result in results:
                     if cancellation.requested:
                         break
