@@ -8,9 +8,6 @@ import msgspec
 
 from app.domain.access import OPERATOR, Access
 
-SIGN_IN_LINK_SECONDS = 600
-SIGN_IN_SESSION_SECONDS = 12 * 3_600
-
 
 class SignInCode(msgspec.Struct, frozen=True, gc=False):
     """The code of a link that has not been used yet."""

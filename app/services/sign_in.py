@@ -3,11 +3,12 @@
 from app.db.batch import Batch
 from app.db.tables import SIGN_IN_CODES
 from app.db.writer import Command
+from app.domain import limits
 from app.domain.access import DEFAULT_WORKSPACE
 from app.domain.clock import NEVER, SECOND
 from app.domain.errors import Code, Refusal
 from app.domain.expiry import live
-from app.domain.sign_in import SIGN_IN_LINK_SECONDS, SIGN_IN_SESSION_SECONDS, SignInCode, SignInLink, new_code
+from app.domain.sign_in import SignInCode, SignInLink, new_code
 from app.runtime.node import Call, Node
 
 
@@ -20,7 +21,7 @@ async def create_link(call: Call) -> SignInLink:
     id = (DEFAULT_WORKSPACE, digest)
 
     async def apply(batch: Batch) -> SignInLink:
-        expires_at = batch.now + SIGN_IN_LINK_SECONDS * SECOND
+        expires_at = batch.now + limits.SIGN_IN_LINK_SECONDS * SECOND
         batch.put(SIGN_IN_CODES, id, SignInCode(workspace=DEFAULT_WORKSPACE, digest=digest, expires_at=expires_at))
         # In the fragment, which a browser does not send, so that no proxy logs it.
         return SignInLink(url=f"{call.node.settings.public_url or ''}/console#code={code}", expires_at=expires_at)
@@ -37,7 +38,7 @@ async def exchange(node: Node, code: bytes) -> str:
         if not live(await batch.get(SIGN_IN_CODES, id), batch.now):
             raise _no_such_code()
         batch.put(SIGN_IN_CODES, id, None)
-        return signer.session(batch.now + SIGN_IN_SESSION_SECONDS * SECOND)
+        return signer.session(batch.now + limits.SIGN_IN_SESSION_SECONDS * SECOND)
 
     # Anyone may call this, so a wrong code must not take a place in the queue of writes.
     if await node.database.get(SIGN_IN_CODES, id) is None:

@@ -10,7 +10,7 @@ from pydantic import SecretStr
 from typer.testing import CliRunner
 
 from app.cli.commands import cli
-from app.domain.sign_in import SIGN_IN_LINK_SECONDS, SIGN_IN_SESSION_SECONDS
+from app.domain.limits import SIGN_IN_LINK_SECONDS, SIGN_IN_SESSION_SECONDS
 from tests.access.world import rows
 from tests.harness.client import RUN, data_of, refused
 from tests.harness.process import COMMAND, ServerProcess
