@@ -1,13 +1,11 @@
 """How failures look to a client."""
 
 import logging
-import re
-from bisect import bisect
-from functools import lru_cache
 from typing import Any
 
-from graphql import DocumentNode, FieldNode, GraphQLError, Source, parse
+from graphql import FieldNode, GraphQLError
 
+from app.api.engine.parsing import DocumentSource
 from app.domain.errors import Code, Refusal
 
 log = logging.getLogger(__name__)
@@ -44,8 +42,8 @@ class BadRequest(Refusal):
         self.status = status
 
 
-def lightened(error: Exception) -> Exception:
-    """A refusal without its traceback, whose frames would keep all that a failed field had read."""
+def without_traceback(error: Exception) -> Exception:
+    """Drops the traceback of a refusal, whose frames would keep all that the failed field had read in memory."""
     return error.with_traceback(None) if isinstance(error, Refusal) else error
 
 
@@ -53,56 +51,32 @@ def status_of(refusal: Refusal) -> int:
     return refusal.status if isinstance(refusal, BadRequest) else STATUS_OF[refusal.code]
 
 
-class Text(Source):
-    """A document's text, kept from graphql-core once parsed: it would count the lines anew for every error."""
-
-    def __init__(self, text: str) -> None:
-        super().__init__("")
-        self.text = text
-
-    def parsed(self, **options: Any) -> DocumentNode:
-        self.body = self.text
-        document = parse(self, **options)
-        self.body = ""
-        return document
-
-    def location(self, position: int) -> dict[str, int]:
-        starts = _line_starts(self.text)
-        line = bisect(starts, position)
-        return {"line": line, "column": position - starts[line - 1] + 1}
-
-
-@lru_cache(maxsize=1)
-def _line_starts(text: str) -> list[int]:
-    return [0, *(line_break.end() for line_break in re.finditer(r"\r\n?|\n", text))]
-
-
 def _is_about_input(error: GraphQLError) -> bool:
-    """While a field runs, a bad argument is blamed on its value; anything else on the field."""
+    """An error with a path points at an argument's value if that was bad, and otherwise at the field."""
     return not error.path or any(not isinstance(node, FieldNode) for node in error.nodes or ())
 
 
 def formatted(error: Exception) -> dict[str, Any]:
     """The entry of `errors` for any exception. An unexpected one is logged, and shown with no detail."""
     entry = _entry(error)
-    _forget_frames(error)
+    _clear_tracebacks(error)
     return entry
 
 
-def _forget_frames(error: BaseException | None) -> None:
-    """They hold both the error and the request: a cycle, which would wait for the garbage collector."""
+def _clear_tracebacks(error: BaseException | None) -> None:
+    """Their frames hold the error and the request. Such a cycle is freed only by the garbage collector."""
     if error is not None:
         causes = (error.__context__, error.__cause__, getattr(error, "original_error", None))
         error.__traceback__ = error.__context__ = error.__cause__ = None
         for cause in causes:
-            _forget_frames(cause)
+            _clear_tracebacks(cause)
 
 
 def _entry(error: Exception) -> dict[str, Any]:
     shown: dict[str, Any] = {}
     if isinstance(error, GraphQLError):
         shown |= error.formatted
-        if isinstance(error.source, Text) and error.positions:
+        if isinstance(error.source, DocumentSource) and error.positions:
             shown["locations"] = [error.source.location(position) for position in error.positions]
     cause: Exception = error
     while isinstance(cause, GraphQLError) and cause.original_error:

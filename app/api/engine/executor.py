@@ -12,7 +12,7 @@ from graphql import ExecutionResult, GraphQLError, OperationType
 from msgspec.structs import replace
 
 from app.api.engine.documents import Documents, InvalidDocument, Operation
-from app.api.engine.errors import formatted, lightened
+from app.api.engine.errors import formatted, without_traceback
 from app.api.engine.fairness import Pacer
 from app.api.engine.run import Run, execute
 from app.api.schema.root import SCHEMA
@@ -152,7 +152,7 @@ def _dropping_tracebacks(resolve: Callable[..., Any], root: Any, info: Any, /, *
         try:
             return await outcome
         except Refusal as refusal:
-            raise lightened(refusal) from None
+            raise without_traceback(refusal) from None
 
     outcome = resolve(root, info, **arguments)
     return awaited() if isawaitable(outcome) else outcome

@@ -14,8 +14,7 @@ import msgspec
 from graphql import GraphQLError, GraphQLSyntaxError, TypeInfo, TypeInfoVisitor, Visitor, parse_type, visit
 from graphql import language as ast
 
-from app.api.engine.errors import Text
-from app.api.engine.parsing import parse
+from app.api.engine.parsing import DocumentSource, parse
 from app.api.schema.root import SCHEMA
 
 # Whatever this matches and JSON can read means the same in GraphQL. The exception, -0, is left in place.
@@ -71,7 +70,9 @@ class Parameterized:
     def relocated(self, error: GraphQLError, given: Split) -> GraphQLError:
         """The error, pointing into the text that was sent rather than the one that was planned."""
         positions = [self._moved(position, given) for position in error.positions or ()]
-        return GraphQLError(error.message, None, Text(given.text), positions, error.path, error.original_error)
+        return GraphQLError(
+            error.message, None, DocumentSource(given.text), positions, error.path, error.original_error
+        )
 
     def _moved(self, position: int, given: Split) -> int:
         planned = sent = 0

@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 from graphql import FieldNode, GraphQLError, located_error
 
-from app.api.engine.errors import lightened
+from app.api.engine.errors import without_traceback
 from app.api.engine.fairness import Pacer
 from app.api.engine.variables import Values
 
@@ -119,7 +119,7 @@ def complete_nullable_item(complete: Complete, nodes: list[FieldNode], item: Any
 
 
 def _located(error: Exception, nodes: list[FieldNode], path: Path) -> GraphQLError:
-    return located_error(lightened(error), nodes, path)
+    return located_error(without_traceback(error), nodes, path)
 
 
 def _unexpected_null() -> TypeError:
