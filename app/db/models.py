@@ -153,6 +153,16 @@ class IdempotencyRecord(_InWorkspace, table=True):
 
 class Collection(_InScope, table=True):
     __tablename__ = "collections"
+    __table_args__ = (
+        Index(
+            "collections_with_dead",
+            "workspace",
+            "scope",
+            "name",
+            sqlite_where=text("dead > 0"),
+            postgresql_where=text("dead > 0"),
+        ),
+    )
 
     name: str = _text(key=True)
     ready: int = _number()

@@ -62,4 +62,5 @@ class Paging(Generic[Position]):
 def _is_storable(position: str | int) -> bool:
     if isinstance(position, int):
         return 0 <= position < NEVER
-    return "\0" not in position and len(position) <= limits.NAME_BYTES
+    # The longest is a name after its scope's three ids.
+    return "\0" not in position and len(position) <= limits.NAME_BYTES + 4 * limits.ID_BYTES

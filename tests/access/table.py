@@ -58,6 +58,7 @@ IN_A_SCOPE = [
     Row("query", "awaitGetValue", READ, TEXT | {"timeoutSeconds": 0}, {"found": False}),
     Row("query", "history", READ, {"scope": RUN}, {"nodes": []}),
     Row("query", "scope", READ, {"scope": RUN, "select": "keyCount"}, {"keyCount": 0}),
+    Row("query", "countKeys", READ, {"scope": RUN}, 0),
     Row("query", "collection", READ, QUEUE, {"ready": 0, "leased": 0}),
     Row("query", "collections", READ, {"scope": RUN}, {"nodes": []}),
     Row("subscription", "awaitGetValue", READ, TEXT | {"timeoutSeconds": 0}, {"found": False}),
@@ -100,6 +101,9 @@ IN_A_SCOPE = [
 # These name more than a run, so their pins are tried in test_pins.py.
 ABOVE_A_RUN = [
     Row("query", "scopes", READ, {}, {"nodes": []}),
+    Row("query", "childScopes", READ, {"scope": WORKFLOW}, {"nodes": []}),
+    Row("query", "findScopes", READ, {"text": "r"}, {"nodes": []}),
+    Row("query", "allCollections", READ, {}, {"nodes": []}),
     Row("mutation", "deleteScope", ("SCOPE_DELETE",), {"scope": WORKFLOW}, 0, "workflow"),
     Row("mutation", "clearScope", (*WRITE, "SCOPE_DELETE"), {"scope": {"kind": "ACCOUNT"}, "all": True}, 0, "account"),
 ]

@@ -23,6 +23,7 @@ from app.api.schema.scalars import JSON, DateTime, Long
 from app.api.schema.scopes import InScope
 from app.domain import collections as domain
 from app.domain.collections import ItemView
+from app.domain.overview import preview
 from app.domain.paging import Page
 from app.services import collections, takes
 
@@ -41,10 +42,16 @@ def _value(root: domain.Item | ItemView) -> Raw:
     return Raw(root.value)
 
 
+def _preview(root: domain.Item | ItemView) -> str:
+    """The start of the value as JSON text, up to 240 characters. It ends in an ellipsis if it was cut."""
+    return preview(root.value)
+
+
 @strawberry.type(description="One item of a collection.")
 class Item:
     id: ID = doc("Stays the same through every delivery.")
     value = resolved(JSON | None, _value)
+    preview = resolved(str, _preview)
     attempts: int = doc("How often it has been delivered, this time included.")
     added_at: DateTime = doc("When it was added.")
     receipt: ID | None = doc("Only on an item just leased: acknowledges, releases or extends it.")

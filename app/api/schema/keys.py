@@ -21,6 +21,7 @@ from app.api.schema.scopes import InScope, Scope
 from app.domain import conversion, values
 from app.domain import keys as rules
 from app.domain.keys import KeyView, ttl_of
+from app.domain.overview import preview
 from app.domain.paging import Page
 from app.domain.paths import follow_path, parse_path
 from app.domain.updates import Update
@@ -61,12 +62,18 @@ def _value(root: KeyView, path: Annotated[str | None, arg(PATH)] = None) -> obje
     return Raw(root.json) if path is None else follow_path(values.decode(root.json), parse_path(path))
 
 
+def _preview(root: KeyView) -> str:
+    """The start of the value as JSON text, up to 240 characters. It ends in an ellipsis if it was cut."""
+    return preview(root.json)
+
+
 @strawberry.type(description="A key and its value, or the fact that it is missing.")
 class Key:
     scope: Scope = doc("The scope that it is in.")
     key: str = doc("Its name.")
     found: bool = doc("Whether it exists. A stored null, 0 or empty string is found.")
     value = resolved(JSON | None, _value)
+    preview = resolved(str, _preview)
     type: ValueType | None = doc("The JSON type, or the date or time type declared when it was set. Null if missing.")
     length: int | None = doc("The number of items if it holds a list, else null.")
     size: int = doc("The bytes that count against the limit.")

@@ -1,0 +1,79 @@
+from typing import Annotated
+
+import strawberry
+
+from app.api.schema.collections import Collection
+from app.api.schema.fields import After, First, Info, Operations, PageInfo, arg, doc, page_of
+from app.api.schema.keys import Prefix
+from app.api.schema.scalars import DateTime, Long
+from app.api.schema.scopes import InScope, Scope, ScopeInput
+from app.domain import limits
+from app.domain import overview as domain
+from app.domain.paging import Page
+from app.services import overview
+
+operations = Operations()
+
+
+@strawberry.type(description="A project, workflow or run that holds a key or an item, itself or in a scope below it.")
+class ChildScope:
+    scope: Scope = doc("Which one it is.")
+    written_at: DateTime = doc("When the newest of those keys was last written, or the newest item added.")
+    sampled: bool = doc("Whether it holds too much to look at all of it. If so, it may have been written since.")
+
+
+@strawberry.type(description="One page of the scopes directly below another.")
+class ChildScopePage:
+    nodes: list[ChildScope] = doc("What is on this page.")
+    page_info: PageInfo = doc("How to get the next page.")
+    complete: bool = doc("False if there were too many to sort: those with the lowest ids are then left out.")
+
+
+@strawberry.type(description="The scopes that a search found.")
+class FoundScopes:
+    nodes: list[Scope] = doc("In the order of their ids.")
+    complete: bool = doc("False if there may be more.")
+
+
+@strawberry.type(description="A collection, and where it is.")
+class ScopedCollection:
+    scope: Scope = doc("The scope that it is in.")
+    collection: Collection = doc("Its name, counts and items.")
+
+
+@operations.query(ChildScopePage)
+async def child_scopes(
+    info: Info,
+    scope: Annotated[ScopeInput, arg("The account, project or workflow to look below.")],
+    first: First = 100,
+    after: After = None,
+) -> domain.ChildScopePage:
+    """List the account's projects, a project's workflows or a workflow's runs, most recently written first."""
+    return await overview.child_scopes(info.context, scope, first, after)
+
+
+@operations.query(FoundScopes)
+async def find_scopes(
+    info: Info,
+    text: Annotated[str, arg("Any part of a project's or workflow's id, in any case, or the exact start of a run's.")],
+    first: First = 100,
+) -> domain.FoundScopes:
+    """Find projects, workflows and runs by id, among those with a key or an item in or below them."""
+    return await overview.find_scopes(info.context, text, first)
+
+
+@operations.query(page_of(ScopedCollection))
+async def all_collections(info: Info, first: First = 100, after: After = None) -> Page[domain.ScopedCollection]:
+    """List the collections of every scope that the token reaches. Those with dead items come first."""
+    return await overview.all_collections(info.context, first, after)
+
+
+@operations.query(Long)
+async def count_keys(
+    info: Info,
+    scope: InScope,
+    prefix: Prefix = None,
+    at_most: Annotated[int, arg("Stop counting at this number, up to 1,000,000.")] = limits.COUNTED_KEYS,
+) -> int:
+    """Count the keys of one scope: those that clearScope would remove, given the same prefix."""
+    return await overview.count_keys(info.context, scope, prefix, at_most)

@@ -1,0 +1,146 @@
+import pytest
+
+from app.domain import limits
+from tests.harness.client import ACCOUNT, refused
+
+KINDS = ["ACCOUNT", "PROJECT", "WORKFLOW", "RUN"]
+IDS = ["project", "workflow", "run"]
+
+
+def at(path):
+    ids = path.split("/") if path else []
+    return {"kind": KINDS[len(ids)], **dict(zip(IDS, ids, strict=False))}
+
+
+def path_of(scope):
+    return "/".join(filter(None, (scope[id] for id in IDS)))
+
+
+def children(api, path, **paging):
+    return [path_of(node["scope"]) for node in api.childScopes(scope=at(path), **paging)["nodes"]]
+
+
+def found(api, text):
+    return [path_of(scope) for scope in api.findScopes(text=text)["nodes"]]
+
+
+def queues(api, first=100):
+    listed, after = [], None
+    while True:
+        page = api.allCollections(first=first, after=after)
+        listed += [f"{path_of(node['scope'])}:{node['collection']['name']}" for node in page["nodes"]]
+        if not page["pageInfo"]["hasNextPage"]:
+            return listed
+        after = page["pageInfo"]["endCursor"]
+
+
+def enqueue(api, path, name, dead=False):
+    queue = {"scope": at(path), "collection": name}
+    api.addToCollection(**queue, value=1)
+    if dead:
+        [item] = api.leaseFromCollection(**queue, maxAttempts=1)
+        api.releaseItem(**queue, receipt=item["receipt"])
+        api.leaseFromCollection(**queue, maxAttempts=1)
+
+
+@pytest.fixture
+def write(server, api):
+    def write(*paths, keys=1, **options):
+        for path in paths:
+            server.advance(1)
+            steps = [{"set": {"scope": at(path), "key": f"k{n}", "value": n, **options}} for n in range(keys)]
+            api.transact(steps=steps, select="found")
+
+    return write
+
+
+def test_the_tree_is_newest_first_and_has_scopes_with_data_only_below_them(server, api, write):
+    write("", "crm/sync/b", "shop", "crm/sync/c", "crm/sync/a", "crm/mail")
+    write("gone/sync/a", ttlSeconds=0.5)
+    server.advance(1)
+    enqueue(api, "hr/hire/1", "letters")
+    assert children(api, "") == ["hr", "crm", "shop"]
+    assert children(api, "crm") == ["crm/mail", "crm/sync"]
+    assert children(api, "crm/sync") == ["crm/sync/a", "crm/sync/c", "crm/sync/b"]
+    assert children(api, "shop") == children(api, "crm/sync/a") == []
+
+    page = api.childScopes(scope=at("crm/sync"), first=2)
+    assert page["complete"] and page["pageInfo"]["hasNextPage"]
+    assert page["nodes"][0]["writtenAt"] == api.getValue(scope=at("crm/sync/a"), key="k0")["updatedAt"]
+    assert children(api, "crm/sync", after=page["pageInfo"]["endCursor"]) == ["crm/sync/b"]
+
+
+def test_a_large_project_is_sampled_and_hides_no_other(api, write, monkeypatch):
+    monkeypatch.setattr(limits, "TREE_ROWS", 400)  # two rows a read
+    write("a/w/1", "a/w/2", "a/w/3", "a/w/4")
+    write("m", keys=5)
+    api.transact(steps=[{"set": {"scope": at(f"z/w/{n}"), "key": "k", "value": 1}} for n in range(500)], select="found")
+    page = api.childScopes(scope=ACCOUNT)
+    assert page["complete"]
+    assert {node["scope"]["project"] for node in page["nodes"] if node["sampled"]} == {"a", "m", "z"}
+    assert not api.childScopes(scope=at("z/w"))["complete"]
+    assert [node["sampled"] for node in api.childScopes(scope=at("a/w"))["nodes"]] == [False] * 4
+
+
+def test_a_search_finds_runs_by_their_start_and_others_by_any_part(api, write):
+    write("crm/Nightly-Sync/a", "crm/Nightly-Sync/run-41", "crm/Nightly-Sync/run-42", "crm/Nightly-Sync/z", "sync")
+    enqueue(api, "shop/orders/run-42", "letters")
+    assert found(api, "run-42") == ["crm/Nightly-Sync/run-42", "shop/orders/run-42"]
+    assert found(api, "sync") == ["crm/Nightly-Sync", "sync"]
+    assert found(api, "%") == []
+    assert api.findScopes(text="run-4", first=3)["complete"]
+    assert not api.findScopes(text="run-4", first=2)["complete"]
+    with refused("BAD_INPUT"):
+        api.findScopes(text="")
+
+
+def test_a_search_costs_a_few_lookups_a_workflow_however_many_runs_it_has(api, write, monkeypatch):
+    api.transact(steps=[{"set": {"scope": at(f"p/w/{n}"), "key": "k", "value": 1}} for n in range(300)], select="found")
+    monkeypatch.setattr(limits, "SEARCH_LOOKUPS", 4)
+    assert api.findScopes(text="250", select="nodes { run } complete") == {"nodes": [{"run": "250"}], "complete": True}
+    write("a", "b", "c", "d")
+    assert not api.findScopes(text="250")["complete"]
+
+
+@pytest.mark.parametrize("first", [1, 100])
+def test_collections_with_dead_items_come_first(api, first):
+    longest = f"{'/'.join(['x' * limits.ID_BYTES] * 3)}:{'n' * limits.NAME_BYTES}"
+    for place in [":z", "a:b", "a/b:a", longest, "y:y"]:
+        enqueue(api, *place.split(":"))
+    for place in ["a:c", "z/w/r:a"]:
+        enqueue(api, *place.split(":"), dead=True)
+    assert queues(api, first) == ["a:c", "z/w/r:a", ":z", "a:b", "a/b:a", longest, "y:y"]
+
+
+def test_nothing_beyond_a_tokens_reach_is_listed_or_found(server, api):
+    for path in ["", "x1", "x1/x1/x1", "x2", "x2/x1", "x2/x2", "x2/x2/x1", "x2/x3/x1", "x3/x1/x1"]:
+        enqueue(api, path, "q")
+    pinned = server.issue(api, role="VIEWER", pin=at("x2/x2"), scopeKinds=["PROJECT", "WORKFLOW", "RUN"])
+    assert queues(pinned) == ["x2:q", "x2/x2:q", "x2/x2/x1:q"]
+    assert found(pinned, "x") == ["x2", "x2/x2", "x2/x2/x1"]
+    assert [children(pinned, path) for path in ["", "x2", "x2/x2"]] == [["x2"], ["x2/x2"], ["x2/x2/x1"]]
+    with refused("FORBIDDEN"):
+        children(pinned, "x1")
+
+    no_runs = server.issue(api, role="VIEWER", scopeKinds=["WORKFLOW"])
+    assert queues(no_runs) == ["x2/x1:q", "x2/x2:q"]
+    assert found(no_runs, "x") == ["x2", "x2/x1", "x2/x2"]
+    assert [children(no_runs, path) for path in ["", "x2/x2"]] == [["x2"], []]
+
+
+def test_keys_are_counted_by_prefix_up_to_a_limit(server, api, write):
+    write("", keys=12)
+    write("p")
+    api.setValue(scope=ACCOUNT, key="k1-brief", value=1, ttlSeconds=1)
+    server.advance(2)
+    assert api.countKeys(scope=ACCOUNT) == 12
+    assert api.countKeys(scope=ACCOUNT, atMost=5) == 5
+    assert api.countKeys(scope=ACCOUNT, prefix="k1") == api.clearScope(scope=ACCOUNT, prefix="k1") == 3
+    with refused("BAD_INPUT", "atMost"):
+        api.countKeys(scope=ACCOUNT, atMost=limits.COUNTED_KEYS + 1)
+
+
+def test_a_preview_is_the_start_of_the_value(api):
+    for value, shown in [([1.0, "é"], '[1.0,"é"]'), ("é" * 999, '"' + "é" * (limits.PREVIEW_CHARACTERS - 1) + "…")]:
+        assert api.setValue(scope=ACCOUNT, key="k", value=value, select="preview") == {"preview": shown}
+        assert api.addToCollection(scope=ACCOUNT, collection="q", value=value, select="preview") == {"preview": shown}
