@@ -1,11 +1,13 @@
 // Draws the screen that the address names.
 
-import { queuesScreen } from "./collections/collections.js";
+import { collectionsScreen } from "./collections/collections.js";
 import { entriesScreen } from "./entries/entries.js";
 import { keysScreen } from "./keys/keys.js";
 import { currentAddress } from "./lib/address.js";
 import { fill, h } from "./lib/dom.js";
 import { can, viewer } from "./lib/viewer.js";
+import { endVisit, visitSignal } from "./lib/visit.js";
+import { scopesScreen } from "./scopes/scopes.js";
 import { storesScreen } from "./stores/stores.js";
 import { tokensScreen } from "./tokens/tokens.js";
 import { closeDialogs } from "./ui/dialog.js";
@@ -25,8 +27,9 @@ const SECTIONS = [
     screen: storesScreen,
     detail: entriesScreen,
   },
+  { path: "scopes", title: "Scopes", icon: "tree", needs: "KEY_READ", screen: scopesScreen },
   { path: "keys", title: "Keys", icon: "key", needs: "KEY_READ", screen: keysScreen },
-  { path: "queues", title: "Queues", icon: "queue", needs: "KEY_READ", screen: queuesScreen },
+  { path: "queues", title: "Queues", icon: "queue", needs: "KEY_READ", screen: collectionsScreen },
   { path: "tokens", title: "Tokens", icon: "token", needs: "ADMIN", screen: tokensScreen },
   { path: "workspaces", title: "Workspaces", icon: "workspace", screen: workspacesScreen },
 ];
@@ -39,12 +42,10 @@ const missingScreen = () =>
   );
 
 const main = h("main", { class: "screen", tabindex: -1 });
-let visit = new AbortController();
 
 async function draw() {
-  visit.abort();
-  visit = new AbortController();
-  const { signal } = visit;
+  endVisit();
+  const signal = visitSignal();
   const { path, params } = currentAddress();
   const [name, id] = path.split("/");
   const section = allowedSections().find((candidate) => !name || candidate.path === name);
@@ -64,15 +65,15 @@ async function draw() {
 }
 
 function enter() {
-  fill(document.body, h("div", { class: "shell" }, sidebar(allowedSections()), main), toasts);
+  fill(document.body, h("div", { class: "shell" }, sidebar(allowedSections()), main), fill(toasts));
   draw();
 }
 
-requireSignIn(enter, () => visit.abort());
+requireSignIn(enter, endVisit);
 
 addEventListener("hashchange", () => {
   if (!main.isConnected) return;
-  closeDialogs();
+  closeDialogs({ keepTypedWork: true });
   draw();
   main.focus({ preventScroll: true });
   scrollTo(0, 0);

@@ -1,6 +1,7 @@
 """Chromium in front of a real server. Any script error, policy violation or outside request fails the test."""
 
 import shutil
+from contextlib import nullcontext
 from pathlib import Path
 
 import pytest
@@ -9,6 +10,7 @@ from playwright.sync_api import expect, sync_playwright
 from app.domain.clock import Clock
 from tests.console.console import Console
 from tests.console.workspace import Workspace
+from tests.harness.nginx import Nginx
 from tests.harness.server import Server
 
 LOOPBACK_ONLY = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
@@ -38,9 +40,15 @@ def graphiql_dir():
 
 
 @pytest.fixture(scope="module")
-def server(tmp_path_factory, graphiql_dir):
-    """On SQLite alone, and on the real clock, which its Date header shows to the page."""
-    with Server(tmp_path_factory.mktemp("data"), clock=Clock(), graphiql_dir=graphiql_dir) as running:
+def server(new_database, tmp_path_factory, graphiql_dir):
+    """On the real clock, which its Date header shows to the page. With PostgreSQL, the page is behind nginx."""
+    database = new_database()
+    nginx = database and Nginx(tmp_path_factory.mktemp("nginx"))
+    settings = {"graphiql_dir": graphiql_dir, "public_url": nginx and nginx.url}
+    with (
+        Server(tmp_path_factory.mktemp("data"), database, Clock(), **settings) as running,
+        nginx.in_front_of(running.port) if nginx else nullcontext(),
+    ):
         yield running
 
 
@@ -63,7 +71,9 @@ def page(browser, server, complaints):
             complaints.append(message.text)
 
     # Far from UTC, so that a time shown in the browser's own zone is noticed.
-    with browser.new_context(base_url=server.url, timezone_id="Asia/Kathmandu") as context:
+    with browser.new_context(
+        base_url=server.settings.public_url or server.url, timezone_id="Asia/Kathmandu"
+    ) as context:
         context.set_default_timeout(PATIENCE_MILLISECONDS)
         page = context.new_page()
         page.on("pageerror", lambda error: complaints.append(error.stack))

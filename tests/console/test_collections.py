@@ -2,7 +2,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.console.console import EXACT, MARKUP, compact
-from tests.harness.client import ACCOUNT
+from tests.harness.client import ACCOUNT, RUN
 
 ORDERS = {"scope": ACCOUNT, "collection": "orders"}
 
@@ -42,3 +42,14 @@ def test_an_item_and_then_the_queue_are_deleted(console, page):
     console.press("Delete Queue")
     console.submit("Delete Queue")
     expect(page.get_by_text("No queues in this scope")).to_be_visible()
+
+
+def test_every_scopes_queues_are_listed_with_dead_items_first(console, page, api):
+    api.addToCollection(scope=ACCOUNT, collection="a-healthy-queue", value=1)
+    api.addToCollection(scope=RUN, collection="letters", value=list(range(1000)))
+    page.get_by_role("link", name="Queues").click()
+    expect(console.cells("Queue")).to_have_text(["ordersAccount", "a-healthy-queueAccount", "lettersRun p / w / r"])
+    page.get_by_role("link", name="letters").click()
+    expect(console.cells("Value")).not_to_contain_text("999")
+    console.cells("Value").click()
+    expect(console.dialog.locator("pre")).to_contain_text("999")

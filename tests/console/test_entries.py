@@ -42,8 +42,14 @@ def test_paging_sorting_and_filtering_can_be_bookmarked(console, page, workspace
     for button, first in [("Next", "k54"), ("Next", "k4"), ("Previous", "k54")]:
         console.press(button)
         expect(keys.first).to_have_text(first)
-    page.reload()
+    console.press("Next")
+    expect(keys.first).to_have_text("k4")
+    bookmark = page.url
+    page.goto("/healthz")
+    page.goto(bookmark)
+    console.press("Previous")
     expect(keys.first).to_have_text("k54")
+    expect(page.get_by_text("Page 2")).to_be_visible()
 
     console.press("Stored On (UTC)")
     expect(keys.first).to_have_text("k0")
@@ -123,6 +129,8 @@ def test_one_key_is_charted(console, page, workspace, store):
     assert first["x"] < second["x"] < third["x"]
     assert second["y"] < third["y"] < first["y"]
 
+    chart.get_by_label("Charted property").click()
+    page.keyboard.press("Escape")
     chart.get_by_label("Charted property").select_option("tax.net")
     page.reload()
     expect(chart.locator("output")).to_contain_text("3 on")
@@ -133,3 +141,24 @@ def test_one_key_is_charted(console, page, workspace, store):
 def test_an_unknown_store_says_so(console, page):
     console.open("stores/gone")
     expect(page.get_by_text("Store not found")).to_be_visible()
+
+
+@pytest.mark.parametrize("entry_id", ["INV-2026-000417", None])
+def test_an_edit_starts_from_the_current_value_and_asks_before_overwriting(console, api, workspace, store, entry_id):
+    workspace.write("acme", {"total": 1}, entryId=entry_id)
+    console.open(store)
+    expect(console.rows).to_have_count(1)
+    [entry] = api.entries(store="invoices")["nodes"]
+    api.updateEntry(store="invoices", id=entry["id"], value={"total": 2})
+    console.press("Edit")
+    editor = console.dialog.get_by_label("Value", exact=True)
+    expect(editor).to_have_value(json.dumps({"total": 2}, indent=2))
+
+    editor.fill('{"total": 20}')
+    api.updateEntry(store="invoices", id=entry["id"], value={"total": 3})
+    console.press("Save")
+    expect(console.dialog.last).to_contain_text("Someone else changed this entry")
+    expect(console.dialog.last.locator("pre")).to_contain_text('"total": 3')
+    assert api.latestEntry(store="invoices", key="acme")["value"]["total"] == 3
+    console.submit("Replace It With Mine")
+    assert api.latestEntry(store="invoices", key="acme")["value"]["total"] == 20

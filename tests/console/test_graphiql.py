@@ -9,6 +9,7 @@ from playwright.sync_api import expect
 
 from app.api.transport.static import CDN
 from tests.console.console import EXACT, open_signed_in
+from tests.harness.client import PROJECT, RUN
 from tests.harness.server import Server
 
 DEMO = {"kind": "PROJECT", "project": "demo"}
@@ -110,6 +111,25 @@ def test_numbers_and_member_order_survive_variables_prettify_and_results(graphiq
     shown = graphiql.result.locator(".CodeMirror").evaluate("element => element.CodeMirror.getValue()")
     assert shown == json.dumps({"data": {"setValue": {"value": EXACT}}}, indent=2)
     assert json.dumps(workspace.get("exact")["value"]) == json.dumps(EXACT)
+
+
+@pytest.mark.parametrize("pin", [PROJECT, RUN], ids=["project", "run"])
+def test_the_examples_run_for_a_pinned_token(page, workspace, pin):
+    open_signed_in(page, workspace.issue(role="WORKFLOW", pin=pin).token, "/graphql")
+    graphiql = GraphiQL(page)
+    for example, shown in [("CountVisit", '"value": 1'), ("UseQueue", "19.99"), ("ListStores", '"nodes": []')]:
+        graphiql.run(example)
+        expect(graphiql.result).to_contain_text(shown)
+
+
+def test_only_invalid_variables_are_underlined(graphiql, page):
+    query = """mutation ($v: JSON, $t: TokenInput!, $n: Int) {
+      setValue(scope: {}, key: "k", value: $v) { key } createToken(input: $t) { secret }
+      createWorkspace(name: "w", storeLimit: $n) { name } }"""
+    graphiql.type(".graphiql-query-editor", query)
+    page.get_by_role("button", name="Variables").click()
+    graphiql.type(".graphiql-editor-tool", '{"v": {"lines": [1]}, "t": {"name": "ci"}, "n": true}')
+    expect(page.locator(".graphiql-editor-tool .CodeMirror-lint-mark-error")).to_have_text(["true"])
 
 
 def test_it_asks_for_a_token_which_then_opens_the_console_too(page, api):

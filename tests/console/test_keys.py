@@ -1,5 +1,5 @@
 import json
-from datetime import datetime
+from datetime import UTC, datetime
 
 import pytest
 from playwright.sync_api import expect
@@ -8,19 +8,8 @@ from tests.console.console import EXACT, MARKUP, Console, compact
 from tests.harness.client import ACCOUNT, WORKFLOW
 
 
-def test_a_scope_is_picked_from_a_list_or_typed(console, page, workspace):
-    workspace.set("listed", 1, WORKFLOW)
-    workspace.set("typed", 2, WORKFLOW | {"workflow": "a/b & c?"})
-    page.get_by_role("link", name="Keys").click()
-    expect(page.get_by_text("No keys in this scope")).to_be_visible()
-    page.get_by_role("link", name="Workflow").click()
-    page.get_by_role("link", name="w", exact=True).click()
-    expect(console.cells("Key")).to_have_text(["listed"])
-    console.fill({"Workflow": "a/b & c?"})
-    console.press("Open")
-    expect(console.cells("Key")).to_have_text(["typed"])
-    page.go_back()
-    expect(console.cells("Key")).to_have_text(["listed"])
+def seconds_left(key):
+    return (datetime.fromisoformat(key["expiresAt"]) - datetime.now(UTC)).total_seconds()
 
 
 def test_values_change_live_under_a_prefix_without_taking_the_focus(console, page, api, workspace):
@@ -73,7 +62,7 @@ def test_a_key_is_added_once_and_deleted(console, page, workspace):
     console.fill({"Key": "nothing", "Value": "2"})
     console.press("Add Key")
     expect(console.dialog).to_contain_text("This key already exists")
-    page.keyboard.press("Escape")
+    console.submit("Cancel")
     expect(console.cells("Value")).to_have_text(["null"])
 
     console.press("Delete")
@@ -106,25 +95,91 @@ def test_an_edit_keeps_the_type_and_expiry_though_the_browsers_clock_is_wrong(pa
     assert moved.total_seconds() == pytest.approx(0, abs=60)
 
 
-def test_an_edit_or_delete_is_refused_if_someone_else_changed_the_key(console, page, workspace):
-    workspace.set("owner", "first")
-    console.open("keys")
-    console.press("Edit")
-    console.fill({"Value": '"mine"'})
-    workspace.set("owner", "theirs")
-    console.press("Save")
-    expect(console.dialog).to_contain_text("Someone else changed this key")
-    expect(console.dialog.locator("pre")).to_have_text('"theirs"')
-    assert workspace.get("owner")["value"] == "theirs"
-    console.submit("Replace It With Mine")
-    expect(console.cells("Value")).to_have_text(['"mine"'])
+def test_an_expiry_is_given_with_a_unit_and_can_be_removed(console, page, workspace):
+    console.open("keys").press("New Key")
+    page.get_by_label("Expires", exact=True).select_option("after")
+    console.fill({"Key": "session", "Value": "1", "Expires after": "30"})
+    console.press("Add Key")
+    expect(console.dialog).to_contain_text("Give a number and a unit")
+    console.fill({"Expires after": "30m"})
+    console.submit("Add Key")
+    assert seconds_left(workspace.get("session")) == pytest.approx(1800, abs=60)
 
+    console.press("Edit")
+    page.get_by_label("Expires", exact=True).select_option("Never")
+    console.submit("Save")
+    assert workspace.get("session")["expiresAt"] is None
+
+
+def test_a_conflict_shows_their_value_and_stores_the_expiry_that_it_promises(console, workspace):
+    workspace.set("owner", "first", ttlSeconds=3600)
+    promised = workspace.get("owner")["expiresAt"][:19].replace("T", " ")
+    console.open("keys").press("Edit")
+    console.fill({"Value": '"mine"'})
+    workspace.set("owner", "theirs", ttlSeconds=600)
+    console.press("Save")
+    expect(console.dialog.last).to_contain_text("Someone else changed this key")
+    expect(console.dialog.last.locator("pre")).to_have_text('"theirs"')
+    expect(console.dialog.last).to_contain_text(f"Yours would expire: On {promised} UTC")
+    console.press("Keep Editing")
+    expect(console.dialog).to_have_count(1)
+    assert workspace.get("owner")["value"] == "theirs"
+
+    console.press("Save")
+    console.submit("Replace It With Mine")
+    assert workspace.get("owner")["value"] == "mine"
+    assert seconds_left(workspace.get("owner")) == pytest.approx(3600, abs=60)
+
+
+def test_a_counter_that_keeps_ticking_loses_no_click_and_can_be_reset_and_deleted(console, page, api, workspace):
+    def tick():
+        api.atomicIncrement(scope=ACCOUNT, key="processed")
+
+    tick()
+    console.open("keys")
+    expect(page.get_by_text("Live", exact=True)).to_be_visible()
+    tick()
+    expect(console.cells("Value")).to_have_text(["2"])
+    page.get_by_role("button", name="Edit").hover()
+    page.mouse.down()
+    tick()
+    page.wait_for_timeout(800)  # long enough for the row to have been drawn again
+    page.mouse.up()
+    expect(console.dialog.get_by_label("Value")).to_have_value("3")
+
+    def insist(first, again):
+        tick()
+        console.press(first)
+        expect(console.dialog).to_have_count(2)
+        tick()
+        console.submit(again)
+
+    console.fill({"Value": "0"})
+    insist("Save", "Replace It With Mine")
+    assert workspace.get("processed")["value"] == 0
     console.press("Delete")
     expect(console.dialog).to_be_visible()
-    workspace.set("owner", "theirs again")
-    console.press("Delete Key")
-    expect(console.dialog).to_contain_text("it was not deleted")
-    assert workspace.get("owner")["found"]
+    insist("Delete Key", "Delete It Anyway")
+    assert not workspace.get("processed")["found"]
+
+
+def test_large_values_are_fetched_only_when_opened_and_a_change_fetches_one_key(console, page, workspace):
+    large = list(range(20_000))
+    for name in "abc":
+        workspace.set(name, large)
+    sizes = []
+    page.on("response", lambda response: "graphql" in response.url and sizes.append(len(response.body())))
+    console.open("keys")
+    expect(page.get_by_text("Live", exact=True)).to_be_visible()
+    for first in (-1, -2):
+        with page.expect_request(lambda request: "get" in (request.post_data or "")) as sent:
+            workspace.set("b", [first, *large])
+            expect(console.cells("Value").nth(1)).to_contain_text(f"[{first},0,1")
+    assert sent.value.post_data_json["variables"]["keys"] == ["b"]
+    assert sum(sizes) < 10_000
+
+    console.cells("Value").first.click()
+    expect(console.dialog.locator("pre")).to_contain_text("19999")
 
 
 def test_clear_removes_what_the_filter_shows(console, page, workspace):
@@ -132,6 +187,7 @@ def test_clear_removes_what_the_filter_shows(console, page, workspace):
         workspace.set(key, 1)
     console.open("keys?prefix=job/")
     console.press("Clear")
+    expect(console.dialog).to_contain_text("Clear 2 keys?")
     expect(console.dialog).to_contain_text("starts with “job/”")
     console.submit("Clear Keys")
     console.fill({"Filter by prefix": ""})
@@ -143,8 +199,9 @@ def test_clear_removes_what_the_filter_shows(console, page, workspace):
 
 def test_clear_straight_after_typing_a_prefix_still_heeds_it(console, page, workspace):
     workspace.set("other", 1)
+    workspace.set("job/1", 1)
     console.open("keys")
-    expect(console.rows).to_have_count(1)
+    expect(console.rows).to_have_count(2)
     page.clock.install()
     page.clock.pause_at(datetime(2040, 1, 1))
     console.fill({"Filter by prefix": "job/"})
@@ -157,10 +214,9 @@ def test_a_pinned_token_opens_on_its_pin_and_clears_nothing_above_it(page, works
     token = workspace.issue(role="MEMBER", pin=WORKFLOW, scopeKinds=["RUN", "WORKFLOW", "PROJECT"]).token
     console = Console(page).sign_in(token).open("keys")
     expect(console.cells("Key")).to_have_text(["mine"])
-    expect(page.get_by_label("Workflow")).not_to_be_editable()
     expect(page.get_by_role("button", name="Clear")).to_be_visible()
-    kinds = page.get_by_role("navigation", name="Kind of scope").get_by_role("link")
-    expect(kinds).to_have_text(["Project", "Workflow", "Run"])
-    kinds.first.click()
+    wider = page.get_by_role("navigation", name="Scope").get_by_role("link")
+    expect(wider).to_have_text(["p"])
+    wider.click()
     expect(page.get_by_text("No keys in this scope")).to_be_visible()
     expect(page.get_by_role("button", name="Clear")).to_have_count(0)

@@ -15,10 +15,23 @@ def test_long_names_never_widen_the_page(console, page, workspace, width):
     series = f"stores/{store}?match=exact&key={LONG}"
     for path in ["keys", "stores", series, "queues", f"queues?queue={LONG}", "tokens"]:
         console.open(path)
-        expect(console.row(LONG)).to_be_visible()
+        row = console.row(LONG[:50])
+        expect(row).to_be_visible()
         if path == series:
             expect(page.locator(".dot")).to_be_visible()
+        action = row.get_by_role("button").last.bounding_box()
+        assert action["x"] + action["width"] <= width, path
         assert page.evaluate("document.documentElement.scrollWidth") <= width, path
+
+
+def test_ids_that_differ_only_at_the_end_can_be_told_apart(console, page, workspace):
+    store = workspace.store()
+    run = "scheduled__2026-10-07T02:30:00+00:00"
+    workspace.write(f"{LONG}-emea", {"total": 1}, origin={"project": "finance", "workflow": "sync", "run": run})
+    page.set_viewport_size({"width": 1024, "height": 800})
+    console.open(f"stores/{store}")
+    for name in [page.get_by_text(run), page.get_by_text("W-emea")]:
+        assert name.evaluate("name => name.scrollWidth <= name.clientWidth")
 
 
 def test_the_colours_follow_the_system(console, page):

@@ -1,10 +1,13 @@
+import re
 import shutil
+from urllib.parse import urljoin
 
 import pytest
 from playwright.sync_api import expect
 
 from tests.console.conftest import LOOPBACK_ONLY
 from tests.console.console import Console
+from tests.console.network import Network
 from tests.harness.client import WORKFLOW
 
 
@@ -44,7 +47,7 @@ def test_a_profile_that_persists_keeps_nothing_that_signs_in_again(browser, serv
         files = (file.read_bytes() for file in tmp_path.rglob("*") if file.is_file())
         return any(text.encode() in data or text.encode("utf-16-le") in data for data in files)
 
-    link = server.url + server.operator.createSignInLink()["url"]
+    link = urljoin(server.url, server.operator.createSignInLink()["url"])
     with launch() as profile:
         profile.pages[0].goto(link)
         expect(profile.pages[0].get_by_role("link", name="Workspaces")).to_be_visible()
@@ -64,6 +67,37 @@ def test_a_bad_link_signs_the_tab_out(console, page):
     expect(page.get_by_label("Token")).to_be_visible()
 
 
+def test_the_next_person_inherits_no_address_title_or_late_dialog(console, page, workspace):
+    network = Network(page)
+    console.open("tokens?page=2").press("New Token")
+    console.fill({"Name": "late"})
+    network.hold("createToken")
+    console.press("Create Token")
+    network.await_held()
+    console.submit("Cancel")
+    console.press("Sign Out")
+    expect(page).to_have_title("Stepstore")
+    assert page.url.endswith("/console")
+
+    console.fill({"Token": workspace.issue(role="VIEWER").token})
+    console.press("Sign In")
+    expect(page.get_by_text("No stores yet")).to_be_visible()
+    with page.expect_event("requestfinished"):
+        network.held[0].continue_()
+    page.get_by_role("link", name="Keys").click()
+    expect(page.get_by_text("No keys in this scope")).to_be_visible()
+    expect(console.dialog.or_(page.locator(".toast"))).to_have_count(0)
+
+
+def test_an_admin_whose_workspace_was_deleted_is_not_told_to_ask_an_admin(console, page, server, api):
+    server.operator.deleteWorkspace(name=api.workspace_name)
+    page.reload()
+    console.fill({"Token": api.token})
+    console.press("Sign In")
+    expect(page.get_by_label("Token")).to_have_accessible_description(re.compile("its workspace was deleted"))
+    expect(page.get_by_role("main")).not_to_contain_text("Ask an admin")
+
+
 def test_a_bookmark_survives_signing_in(page, api, workspace):
     workspace.set("greeting", "hello", WORKFLOW)
     page.goto("/console#/keys?kind=WORKFLOW&project=p&workflow=w")
@@ -77,7 +111,7 @@ def test_a_revoked_token_returns_to_the_sign_in(page, api, workspace):
     Console(page).sign_in(issued.token).open("keys")
     expect(page.get_by_text("Live", exact=True)).to_be_visible()
     api.revokeToken(id=issued.token_id)
-    expect(page.get_by_role("alert")).to_contain_text("expired or was revoked")
+    expect(page.get_by_role("alert")).to_contain_text("expired or revoked")
     expect(page.get_by_label("Token")).to_be_visible()
 
 

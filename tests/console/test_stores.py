@@ -23,7 +23,7 @@ RICH_SCHEMA = {
 def test_a_store_is_made_with_the_keyboard_alone(console, page, api):
     expect(page.get_by_role("button", name="New Store")).to_be_enabled()
     page.get_by_role("button", name="New Store").press("Enter")
-    for typed in ["invoices", "What suppliers billed", "50", "30", "", "", "total", "Number", " ", ""]:
+    for typed in ["invoices", "What suppliers billed", "50", "30", "", "", "total", "Number", " ", "", ""]:
         page.keyboard.type(typed)
         page.keyboard.press("Tab")
     page.keyboard.press("Enter")
@@ -61,7 +61,7 @@ def test_an_edit_in_the_builder_changes_only_what_was_edited(console, page, api,
     workspace.store(valueSchema=RICH_SCHEMA)
     page.reload()
     console.press("Edit")
-    page.get_by_label("Property").first.fill("amount")
+    page.get_by_role("textbox", name="Property").first.fill("amount")
     page.get_by_label("Type").nth(4).select_option("Integer")
     page.get_by_role("button", name="Remove").nth(2).click()
     console.fill({"Max age in days": "7"})
@@ -80,7 +80,8 @@ def test_an_edit_in_the_builder_changes_only_what_was_edited(console, page, api,
 def test_mistakes_in_a_new_store_are_shown_in_the_form(console, page, workspace):
     workspace.store()
     console.press("New Store")
-    console.fill({"Name": "invoices", "Property": "total"})
+    console.fill({"Name": "invoices"})
+    page.get_by_role("textbox", name="Property").fill("total")
     console.press("Create Store")
     expect(console.dialog.get_by_label("Name")).to_have_attribute("aria-invalid", "true")
 
@@ -89,7 +90,7 @@ def test_mistakes_in_a_new_store_are_shown_in_the_form(console, page, workspace)
     console.press("Raw JSON")
     expect(console.dialog).to_contain_text("Two properties are named “total”")
 
-    page.get_by_label("Property").last.fill("entryId")
+    page.get_by_role("textbox", name="Property").last.fill("entryId")
     console.fill({"Name": "other"})
     console.press("Create Store")
     expect(console.dialog.get_by_role("alert")).to_contain_text("entryId")
@@ -142,3 +143,78 @@ def test_delete_names_the_workflows_that_write_to_the_store(console, page, works
     assert sorted(named) == [f"{MARKUP} in finance", "intake in finance"]
     console.submit("Delete Store")
     expect(page.get_by_text("No stores yet")).to_be_visible()
+
+
+def test_the_builder_sets_allowed_values_nested_fields_and_items(console, page, api):
+    console.press("New Store")
+    console.fill({"Name": "invoices"})
+    page.get_by_role("textbox", name="Property").fill("status ")
+    page.get_by_text("Allow only some values").click()
+    page.get_by_label("Allowed values").fill("open\n paid, in part \n")
+    console.press("Add Property")
+    page.keyboard.type("lines")
+    page.get_by_label("Type", exact=True).last.select_option("List")
+    page.get_by_label("Type of items").select_option("Object")
+    console.press("Add Field")
+    page.keyboard.type("vat")
+    page.get_by_label("Type", exact=True).last.select_option("Integer")
+    page.get_by_label("Required").last.check()
+    page.get_by_text("Allow only some values").last.click()
+    page.get_by_label("Allowed values").last.fill("7\n19.5")
+    console.press("Create Store")
+    expect(console.dialog).to_contain_text("“19.5” is not a whole number")
+    page.get_by_label("Allowed values").last.fill("7\n19")
+    console.submit("Create Store")
+
+    line = {"type": "object", "properties": {"vat": {"type": "integer", "enum": [7, 19]}}, "required": ["vat"]}
+    assert api.store(store="invoices")["valueSchema"]["properties"] == {
+        "status": {"type": "string", "enum": ["open", "paid, in part"]},
+        "lines": {"type": "array", "items": line},
+    }
+
+
+def test_a_new_type_drops_the_rules_of_the_old_one(console, page, api, workspace):
+    status = {"type": "string", "description": "Where it stands", "enum": ["open"], "maxLength": 9}
+    workspace.store(valueSchema={"type": "object", "properties": {"status": status}})
+    page.reload()
+    console.press("Edit")
+    page.get_by_label("Type").select_option("Number")
+    expect(console.dialog).to_contain_text("The new type drops enum, maxLength")
+    console.submit("Save")
+    kept = {"description": "Where it stands", "type": "number"}
+    assert api.store(store="invoices")["valueSchema"]["properties"] == {"status": kept}
+
+
+def test_a_rename_or_a_new_schema_first_names_the_workflows_that_write(console, page, api, workspace):
+    workspace.store()
+    workspace.write("acme", {"total": 1}, origin={"project": "finance", "workflow": "nightly_supplier_invoice_sync"})
+    page.reload()
+    for edit, harm in [
+        (lambda: console.fill({"Name": "bills"}), "still use the name “invoices”"),
+        (lambda: page.get_by_label("Type").select_option("Integer"), "values that the new schema refuses"),
+    ]:
+        before = api.stores()["nodes"]
+        console.press("Edit")
+        edit()
+        console.press("Save")
+        expect(console.dialog.last).to_contain_text(harm)
+        expect(console.dialog.last).to_contain_text("nightly_supplier_invoice_sync in finance")
+        assert api.stores()["nodes"] == before
+        console.submit("Save Anyway")
+        assert api.stores()["nodes"] != before
+
+
+def test_an_edit_starts_from_the_current_store_and_asks_before_overwriting(console, page, api, workspace):
+    workspace.store()
+    page.reload()
+    expect(console.row("invoices")).to_be_visible()
+    api.updateStore(store="invoices", changes={"description": "Changed since the list was read"})
+    console.press("Edit")
+    expect(page.get_by_label("Description")).to_have_value("Changed since the list was read")
+    page.get_by_label("Type").select_option("Integer")
+    api.updateStore(store="invoices", changes={"valueSchema": RICH_SCHEMA})
+    console.press("Save")
+    expect(console.dialog.last).to_contain_text("Someone else changed this store")
+    assert api.store(store="invoices")["valueSchema"] == RICH_SCHEMA
+    console.submit("Replace It With Mine")
+    assert api.store(store="invoices")["valueSchema"]["properties"] == {"total": {"type": "integer"}}

@@ -7,7 +7,7 @@ def test_the_operator_manages_a_workspace_and_its_tokens(page, server):
     console = Console(page).sign_in(server.operator.token).open("workspaces")
     expect(console.row("default").get_by_role("button")).to_have_text(["Tokens", "Set Limit"])
     console.press("New Workspace")
-    console.fill({"Name": "acme", "Store limit": "3"})
+    console.fill({"Name": "acme ", "Store limit": "3"})
     console.submit("Create Workspace")
     acme = console.row("acme")
     expect(acme.locator(".number")).to_have_text(["0", "3"])
@@ -18,6 +18,7 @@ def test_the_operator_manages_a_workspace_and_its_tokens(page, server):
 
     console.press("Tokens", within=acme)
     console.press("New Token")
+    expect(console.dialog.get_by_role("heading")).to_have_text("New Token in the workspace “acme”")
     console.fill({"Name": "first"})
     assert server.client(console.create_token()).viewer()["workspace"]["name"] == "acme"
     expect(console.cells("Name")).to_have_text(["first"])

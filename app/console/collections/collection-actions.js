@@ -1,11 +1,10 @@
 // What can be done to a queue and its items.
 
-import { request } from "../lib/api.js";
+import { PATIENCE, write } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { counted, quoted } from "../lib/format.js";
+import { describeScope } from "../lib/scopes.js";
 import { confirmDialog } from "../ui/dialog.js";
-import { toast } from "../ui/toast.js";
-import { jsonBlock } from "../ui/values.js";
 
 export const COUNTS = "ready delayed leased dead";
 export const REFRESH_MILLISECONDS = 5000;
@@ -22,14 +21,14 @@ export function redrive(scope, queue, onDone) {
     body: h(
       "p",
       null,
-      "Its dead items become ready again with their attempts reset, and workflows will take them.",
+      `It is in ${describeScope(scope)}. Its dead items become ready again with their attempts reset, and workflows will take them.`,
     ),
     submit: "Redrive",
     kind: "primary",
+    onDone,
     async action() {
-      const { count } = await request(onQueue("redriveCollection"), { scope, queue });
-      toast(`Put ${counted(count, "item")} back in the queue.`);
-      onDone();
+      const { count } = await write(onQueue("redriveCollection"), { scope, queue }, PATIENCE.bulk);
+      return `Put ${counted(count, "item")} back in the queue.`;
     },
   });
 }
@@ -37,12 +36,16 @@ export function redrive(scope, queue, onDone) {
 export function deleteQueue(scope, queue, onDone) {
   confirmDialog({
     title: `Delete ${quoted(queue)}?`,
-    body: h("p", null, "All its items go for good, whether ready, delayed, leased or dead."),
+    body: h(
+      "p",
+      null,
+      `It is in ${describeScope(scope)}. All its items go for good, whether ready, delayed, leased or dead.`,
+    ),
     submit: "Delete Queue",
+    onDone,
     async action() {
-      const { count } = await request(onQueue("deleteCollection"), { scope, queue });
-      toast(`Removed ${counted(count, "item")}.`);
-      onDone();
+      const { count } = await write(onQueue("deleteCollection"), { scope, queue }, PATIENCE.bulk);
+      return `Removed ${counted(count, "item")}.`;
     },
   });
 }
@@ -50,12 +53,15 @@ export function deleteQueue(scope, queue, onDone) {
 export function deleteItem(scope, queue, item, onDone) {
   confirmDialog({
     title: "Delete this item?",
-    body: [h("p", null, "It goes for good, and no workflow will take it."), jsonBlock(item.value)],
+    body: [
+      h("p", null, "It goes for good, and no workflow will take it."),
+      h("pre", { class: "code" }, item.preview),
+    ],
     submit: "Delete Item",
+    onDone,
     async action() {
-      const { count } = await request(DELETE_ITEMS, { scope, queue, ids: [item.id] });
-      toast(count ? "Deleted the item." : "The item had already left the queue.");
-      onDone();
+      const { count } = await write(DELETE_ITEMS, { scope, queue, ids: [item.id] });
+      return count ? "Deleted the item." : "The item had already left the queue.";
     },
   });
 }

@@ -1,13 +1,14 @@
-// The queues of one scope. The API calls them collections.
+// The queues of the whole workspace, or of one scope. The API calls them collections.
 
 import { href } from "../lib/address.js";
-import { PAGE_INFO, request } from "../lib/api.js";
+import { PAGE_INFO, read } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { formatCount } from "../lib/format.js";
-import { isComplete } from "../lib/scopes.js";
+import { describeScope, isComplete, SCOPE_FIELDS, scopeOf } from "../lib/scopes.js";
 import { repeat } from "../lib/timing.js";
 import { can } from "../lib/viewer.js";
-import { scopeIn, scopeList, scopePicker } from "../scopes/scope-picker.js";
+import { scopeBar, scopeIn } from "../scopes/scope-bar.js";
+import { scopesScreen } from "../scopes/scopes.js";
 import { actionsColumn, countColumn, nameCell } from "../ui/cells.js";
 import { badge } from "../ui/controls.js";
 import { emptyState, pageHeader } from "../ui/page.js";
@@ -15,19 +16,36 @@ import { pagedTable } from "../ui/table.js";
 import { COUNTS, deleteQueue, REFRESH_MILLISECONDS, redrive } from "./collection-actions.js";
 import { itemsScreen } from "./items.js";
 
-const QUEUES = `query ($scope: ScopeInput!, $first: Int!, $after: String) {
-  collections(scope: $scope, first: $first, after: $after) { nodes { name ${COUNTS} } ${PAGE_INFO} }
+const ALL = `query ($first: Int!, $after: String) {
+  page: allCollections(first: $first, after: $after) {
+    nodes { scope { ${SCOPE_FIELDS} } collection { name ${COUNTS} } } ${PAGE_INFO}
+  }
+}`;
+const IN_SCOPE = `query ($scope: ScopeInput!, $first: Int!, $after: String) {
+  page: collections(scope: $scope, first: $first, after: $after) { nodes { name ${COUNTS} } ${PAGE_INFO} }
 }`;
 
-function queueList(scope, signal) {
+/** A page of queues, each with its `scope`. */
+async function readQueues(only, paging) {
+  const { page } = await read(only ? IN_SCOPE : ALL, only ? { scope: only, ...paging } : paging);
+  const placed = (node) =>
+    only ? { ...node, scope: only } : { ...node.collection, scope: scopeOf(node.scope.kind, node.scope) };
+  return { ...page, nodes: page.nodes.map(placed) };
+}
+
+/** Of the scope `only`, or with null of every scope. */
+function queueList(only, signal) {
   const reload = () => table.reload();
-  const link = ({ name }) => h("a", { href: href("queues", { ...scope, queue: name }) }, nameCell(name));
+  const nameAndScope = ({ name, scope }) => [
+    h("a", { href: href("queues", { ...scope, queue: name }) }, nameCell(name)),
+    !only && h("p", { class: "subtitle" }, nameCell(describeScope(scope))),
+  ];
   const table = pagedTable({
     label: "Queues",
     signal,
-    load: async (paging) => (await request(QUEUES, { scope, ...paging })).collections,
+    load: (paging) => readQueues(only, paging),
     columns: [
-      { title: "Queue", class: "lead", cell: link },
+      { title: "Queue", class: "lead", cell: nameAndScope },
       countColumn("Ready", (queue) => queue.ready),
       countColumn("Delayed", (queue) => queue.delayed),
       countColumn("Leased", (queue) => queue.leased),
@@ -41,15 +59,19 @@ function queueList(scope, signal) {
           label: "Redrive",
           allowed: can("KEY_WRITE"),
           when: (queue) => queue.dead,
-          run: ({ name }) => redrive(scope, name, reload),
+          run: ({ scope, name }) => redrive(scope, name, reload),
         },
-        { label: "Delete", allowed: can("KEY_WRITE"), run: ({ name }) => deleteQueue(scope, name, reload) },
+        {
+          label: "Delete",
+          allowed: can("KEY_WRITE"),
+          run: ({ scope, name }) => deleteQueue(scope, name, reload),
+        },
       ),
     ],
     empty: () =>
       emptyState(
         "queue",
-        "No queues in this scope",
+        only ? "No queues in this scope" : "No queues yet",
         "A queue is listed here for as long as it holds an item.",
       ),
   });
@@ -57,16 +79,21 @@ function queueList(scope, signal) {
   return table.element;
 }
 
-export function queuesScreen({ params, signal }) {
+export function collectionsScreen({ params, signal }) {
+  if (!params.kind && !params.queue) {
+    const description = "The queues of every scope. Those with dead items come first.";
+    return [pageHeader({ title: "Queues", description }), queueList(null, signal)];
+  }
   const scope = scopeIn(params);
-  if (isComplete(scope) && params.queue)
-    return itemsScreen(scope, params.queue, Boolean(params.dead), signal);
+  if (!isComplete(scope)) return scopesScreen({ params });
+  if (params.queue) return itemsScreen(scope, params.queue, Boolean(params.dead), signal);
   return [
     pageHeader({
       title: "Queues",
       description: "Collections of items that wait for a workflow, first in, first out.",
+      parent: { label: "All queues", href: href("queues") },
     }),
-    scopePicker("queues", scope),
-    isComplete(scope) ? queueList(scope, signal) : scopeList("queues", scope, signal),
+    scopeBar("queues", scope),
+    queueList(scope, signal),
   ];
 }

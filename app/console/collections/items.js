@@ -1,7 +1,7 @@
 // One queue: its counts, and a look at its items that takes none of them.
 
 import { go, href } from "../lib/address.js";
-import { PAGE_INFO, request } from "../lib/api.js";
+import { PAGE_INFO, read } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
 import { formatCount } from "../lib/format.js";
 import { describeScope } from "../lib/scopes.js";
@@ -11,15 +11,20 @@ import { actionsColumn, countColumn, nameCell, timeCell } from "../ui/cells.js";
 import { button, segments } from "../ui/controls.js";
 import { emptyState, pageHeader, stats, toolbar } from "../ui/page.js";
 import { pagedTable } from "../ui/table.js";
-import { valueCell } from "../ui/values.js";
+import { previewCell } from "../ui/values.js";
 import { COUNTS, deleteItem, deleteQueue, REFRESH_MILLISECONDS, redrive } from "./collection-actions.js";
 
-const ITEMS = `query ($scope: ScopeInput!, $queue: String!, $dead: Boolean!, $first: Int!, $after: String) {
+const itemsQuery = (
+  fields,
+) => `query ($scope: ScopeInput!, $queue: String!, $dead: Boolean!, $first: Int!, $after: String) {
   collection(scope: $scope, collection: $queue) {
     ${COUNTS}
-    items(dead: $dead, first: $first, after: $after) { nodes { id value attempts addedAt leasedUntil } ${PAGE_INFO} }
+    items(dead: $dead, first: $first, after: $after) { nodes { id ${fields} } ${PAGE_INFO} }
   }
 }`;
+
+const ITEMS = itemsQuery("preview attempts addedAt leasedUntil");
+const VALUES = itemsQuery("value");
 
 const countsOf = ({ ready, delayed, leased, dead }) =>
   stats({
@@ -34,21 +39,37 @@ export function itemsScreen(scope, queue, dead, signal) {
   const counts = h("div", { class: "tiles" });
   const revive = button("Redrive", () => redrive(scope, queue, reload), { icon: "refresh", disabled: true });
 
+  let shownPage = {};
+
+  /** An item cannot be read by its id, so this reads the values of its page. */
+  async function wholeValue({ id }) {
+    const { collection } = await read(VALUES, { scope, queue, dead, ...shownPage });
+    const item = collection.items.nodes.find((node) => node.id === id);
+    if (!item) throw new Error("The item has left this page.");
+    return item.value;
+  }
+
   const table = pagedTable({
     label: "Items",
     signal,
+    onLoad: (failed) => counts.classList.toggle("stale", failed),
     async load(paging) {
-      const { collection } = await request(ITEMS, { scope, queue, dead, ...paging });
+      const { collection } = await read(ITEMS, { scope, queue, dead, ...paging });
+      shownPage = paging;
       fill(counts, countsOf(collection));
       revive.disabled = !collection.dead;
       return collection.items;
     },
     columns: [
       { title: "ID", class: "lead", cell: (item) => nameCell(item.id) },
-      { title: "Value", class: "fill", cell: (item) => valueCell(`Item ${item.id}`, item.value) },
+      {
+        title: "Value",
+        class: "fill",
+        cell: (item) => previewCell(`Item ${item.id}`, item.preview, () => wholeValue(item)),
+      },
       countColumn("Attempts", (item) => item.attempts),
-      { title: "Added On (UTC)", cell: (item) => timeCell(item.addedAt) },
-      !dead && { title: "Leased Until (UTC)", cell: (item) => timeCell(item.leasedUntil) },
+      { title: "Added On (UTC)", class: "wraps", cell: (item) => timeCell(item.addedAt) },
+      !dead && { title: "Leased Until (UTC)", class: "wraps", cell: (item) => timeCell(item.leasedUntil) },
       actionsColumn({
         label: "Delete",
         allowed: can("KEY_WRITE"),

@@ -1,7 +1,7 @@
 // A store's page.
 
 import { href, setParams } from "../lib/address.js";
-import { PAGE_INFO, request } from "../lib/api.js";
+import { PAGE_INFO, read } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { can } from "../lib/viewer.js";
 import { importDialog } from "../spreadsheets/import.js";
@@ -12,8 +12,9 @@ import { card, emptyState, pageHeader, toolbar } from "../ui/page.js";
 import { pagedTable } from "../ui/table.js";
 import { whileBusy } from "../ui/toast.js";
 import { valueCell } from "../ui/values.js";
+import { deleteEntry, ownValue } from "./entry-actions.js";
 import { seriesPanel } from "./entry-chart.js";
-import { deleteEntry, editEntry, newEntry, ownValue } from "./entry-form.js";
+import { editEntry, newEntry } from "./entry-form.js";
 
 const ENTRIES = `query ($store: String!, $key: String, $keyPrefix: String, $order: Order!, $first: Int!, $after: String) {
   entries(store: $store, key: $key, keyPrefix: $keyPrefix, order: $order, first: $first, after: $after) {
@@ -65,7 +66,7 @@ export async function entriesScreen({ id, params, signal }) {
   async function load(paging) {
     const filter = view.key ? { [chosenKey() ? "key" : "keyPrefix"]: view.key } : {};
     const order = view.sort ? "OLDEST_FIRST" : "NEWEST_FIRST";
-    return (await request(ENTRIES, { store: store.id, order, ...filter, ...paging })).entries;
+    return (await read(ENTRIES, { store: store.id, order, ...filter, ...paging })).entries;
   }
 
   const sortHeader = h(
@@ -127,7 +128,11 @@ export async function entriesScreen({ id, params, signal }) {
         ),
         can("STORE_CREATE") && [
           button("Import Excel", () => importDialog(store, reload), { icon: "upload" }),
-          button("New Value", () => newEntry(store, chosenKey(), reload), { kind: "primary", icon: "plus" }),
+          button(
+            "New Value",
+            whileBusy(() => newEntry(store, chosenKey(), reload)),
+            { kind: "primary", icon: "plus" },
+          ),
         ],
       ],
     }),

@@ -1,7 +1,7 @@
 // One key's numeric property over time.
 
 import { currentAddress, setParams } from "../lib/address.js";
-import { PAGE_INFO, request } from "../lib/api.js";
+import { PAGE_INFO, read } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
 import { JsonNumber } from "../lib/json.js";
 import { countedEntries } from "../stores/store-actions.js";
@@ -52,7 +52,7 @@ function chartOf({ nodes, pageInfo }) {
   const body = h("div", { class: "series-body" });
   const draw = () => fill(body, plot(picker.value, series.get(picker.value)));
   picker.addEventListener("change", () => {
-    setParams({ chart: picker.value }, history.state);
+    setParams({ chart: picker.value });
     draw();
   });
   const extent = `${pageInfo.hasNextPage ? "The latest " : ""}${countedEntries(nodes.length)}, by Stored On (UTC)`;
@@ -67,7 +67,7 @@ export function seriesPanel(store) {
     const call = ++latestCall;
     const content =
       key &&
-      (await request(SERIES, { store: store.id, key }).then(
+      (await read(SERIES, { store: store.id, key }).then(
         ({ entries }) => entries.nodes.length > 0 && chartOf(entries),
         (error) => errorState(error, () => show(key)),
       ));

@@ -1,13 +1,15 @@
-// Adding, editing and deleting an entry by hand.
+// Adding and editing an entry by hand.
 
-import { request } from "../lib/api.js";
+import { write } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
-import { formatTime, quoted } from "../lib/format.js";
+import { isSame } from "../lib/json.js";
 import { typeOf } from "../stores/schema-rows.js";
+import { existingStore } from "../stores/store-actions.js";
 import { field, input, notice } from "../ui/controls.js";
-import { confirmDialog, formDialog } from "../ui/dialog.js";
-import { toast } from "../ui/toast.js";
-import { jsonBlock, jsonEditor, jsonIn } from "../ui/values.js";
+import { confirmFirst, formDialog } from "../ui/dialog.js";
+import { textIn } from "../ui/readers.js";
+import { blameValue, jsonBlock, jsonEditor, objectIn } from "../ui/values.js";
+import { existingEntry, ownValue } from "./entry-actions.js";
 
 const WORKFLOW_KEY_CHARACTERS = 256;
 
@@ -17,7 +19,6 @@ const CREATE = `mutation ($store: String!, $key: String!, $entryId: ID, $value: 
 const UPDATE = `mutation ($store: String!, $id: ID!, $value: JSON!) {
   updateEntry(store: $store, id: $id, value: $value) { id }
 }`;
-const DELETE = "mutation ($store: String!, $id: ID!) { deleteEntry(store: $store, id: $id) }";
 
 const PLACEHOLDERS = {
   string: "",
@@ -29,10 +30,6 @@ const PLACEHOLDERS = {
   object: {},
   array: [],
 };
-
-/** An entry's value without the two members that reads add. */
-export const ownValue = (entry) =>
-  new Map([...entry.value].filter(([name]) => name !== "key" && name !== "entryId"));
 
 /** A value to start from: the required properties, so that nothing optional is stored by accident. */
 function outline(schema) {
@@ -46,13 +43,8 @@ const valueFields = (store, editor) => [
   h("details", null, h("summary", null, "Show the schema"), jsonBlock(store.valueSchema)),
 ];
 
-const blameValue = (editor) => ({
-  SCHEMA_VIOLATION: editor,
-  VALUE_TOO_LARGE: editor,
-  VALUE_TOO_DEEP: editor,
-});
-
-export function newEntry(store, chosenKey, onDone) {
+export async function newEntry(listedStore, chosenKey, onDone) {
+  const store = await existingStore(listedStore, "id valueSchema");
   const key = input({ value: chosenKey, required: true, oninput: warnOfLongKey });
   const entryId = input();
   const editor = jsonEditor(outline(store.valueSchema));
@@ -79,22 +71,22 @@ export function newEntry(store, chosenKey, onDone) {
       warning,
       valueFields(store, editor),
     ],
-    blame: { ...blameValue(editor), ALREADY_EXISTS: entryId },
+    blame: { ...blameValue(editor), ALREADY_EXISTS: entryId, "The key": key, "The entry ID": entryId },
+    onDone,
     async action() {
-      await request(CREATE, {
-        store: store.id,
-        key: key.value,
-        entryId: entryId.value || null,
-        value: jsonIn(editor),
-      });
-      toast("Added the value.");
-      onDone();
+      const entry = { key: key.value === chosenKey ? chosenKey : textIn(key), entryId: textIn(entryId) };
+      await write(CREATE, { store: store.id, ...entry, value: objectIn(editor) });
+      return "Added the value.";
     },
   });
 }
 
-export function editEntry(store, entry, onDone) {
-  const editor = jsonEditor(ownValue(entry));
+export async function editEntry(listedStore, listed, onDone) {
+  const [store, seen] = await Promise.all([
+    existingStore(listedStore, "id valueSchema"),
+    existingEntry(listedStore, listed),
+  ]);
+  const editor = jsonEditor(ownValue(seen));
   formDialog({
     title: "Edit Value",
     submit: "Save",
@@ -103,36 +95,24 @@ export function editEntry(store, entry, onDone) {
       h(
         "div",
         { class: "columns" },
-        field("Key", input({ value: entry.key, readonly: true })),
-        field("Entry ID", input({ value: entry.entryId, placeholder: "—", readonly: true })),
+        field("Key", input({ value: seen.key, readonly: true })),
+        field("Entry ID", input({ value: seen.entryId, placeholder: "—", readonly: true })),
       ),
       valueFields(store, editor),
     ],
     blame: blameValue(editor),
+    onDone,
     async action() {
-      await request(UPDATE, { store: store.id, id: entry.id, value: jsonIn(editor) });
-      toast("Saved the value.");
-      onDone();
-    },
-  });
-}
-
-export function deleteEntry(store, entry, onDone) {
-  confirmDialog({
-    title: "Delete this entry?",
-    body: [
-      h(
-        "p",
-        null,
-        `It was stored under ${quoted(entry.key)} on ${formatTime(entry.createdAt)} UTC, and goes for good.`,
-      ),
-      jsonBlock(ownValue(entry)),
-    ],
-    submit: "Delete Entry",
-    async action() {
-      await request(DELETE, { store: store.id, id: entry.id });
-      toast("Deleted the entry.");
-      onDone();
+      const value = objectIn(editor);
+      const current = await existingEntry(store, listed);
+      if (!isSame(current.value, seen.value) && !isSame(ownValue(current), value))
+        await confirmFirst({
+          title: "Someone else changed this entry",
+          body: [h("p", null, "It now holds:"), jsonBlock(ownValue(current))],
+          yes: "Replace It With Mine",
+        });
+      await write(UPDATE, { store: store.id, id: current.id, value });
+      return "Saved the value.";
     },
   });
 }

@@ -1,14 +1,36 @@
-// The tabs that GraphiQL opens with. Each runs as it stands, in any order.
+// The tabs that GraphiQL opens with. Each runs as it stands, in any order, for the token that is signed in.
 
-const SCOPE = '{ kind: PROJECT, project: "demo" }';
+import { SCOPE_IDS } from "../lib/scopes.js";
+import { can, viewer } from "../lib/viewer.js";
 
-export const EXAMPLES = [
-  `# Run this with the play button, or Ctrl-Enter.
+const WHO_AM_I = `query WhoAmI {
+  viewer {
+    name
+    permissions
+  }
+}
+`;
+
+/** A scope that the token reaches, as GraphQL text. The server fills in the ids of a pin. */
+function exampleScope() {
+  const wanted = [viewer.pin?.kind, "PROJECT", "WORKFLOW", "RUN", "ACCOUNT"];
+  const kind = wanted.find((each) => each && viewer.scopeKinds.includes(each));
+  const ids = SCOPE_IDS[kind ?? "ACCOUNT"].filter((id) => !viewer.pin?.[id]).map((id) => `, ${id}: "demo"`);
+  return kind && `{ kind: ${kind}${ids.join("")} }`;
+}
+
+export function examples() {
+  const scope = exampleScope();
+  const reads = scope && can("KEY_READ");
+  const writes = reads && can("KEY_WRITE");
+  const runnable = [
+    writes &&
+      `# Run this with the play button, or Ctrl-Enter.
 # The other tabs hold more examples, and the
 # book on the left describes every field.
 mutation CountVisit {
   atomicIncrement(
-    scope: ${SCOPE}
+    scope: ${scope}
     key: "visits"
   ) {
     value
@@ -16,9 +38,10 @@ mutation CountVisit {
   }
 }
 `,
-  `query ReadKeys {
+    reads &&
+      `query ReadKeys {
   getAllKeys(
-    scope: ${SCOPE}
+    scope: ${scope}
   ) {
     nodes {
       key
@@ -28,11 +51,12 @@ mutation CountVisit {
   }
 }
 `,
-  `# Start this, then run CountVisit
+    reads &&
+      `# Start this, then run CountVisit
 # in another window.
 subscription WatchKeys {
   watchKeys(
-    scope: ${SCOPE}
+    scope: ${scope}
   ) {
     kind
     key {
@@ -42,24 +66,26 @@ subscription WatchKeys {
   }
 }
 `,
-  `# Adds an item, then takes the oldest one.
+    writes &&
+      `# Adds an item, then takes the oldest one.
 mutation UseQueue {
   addToCollection(
-    scope: ${SCOPE}
+    scope: ${scope}
     collection: "orders"
     value: { order: 1042, total: 19.99 }
   ) {
     id
   }
   shiftCollection(
-    scope: ${SCOPE}
+    scope: ${scope}
     collection: "orders"
   ) {
     value
   }
 }
 `,
-  `query ListStores {
+    can("STORE_READ") &&
+      `query ListStores {
   stores {
     nodes {
       name
@@ -69,4 +95,6 @@ mutation UseQueue {
   }
 }
 `,
-];
+  ].filter(Boolean);
+  return runnable.length ? runnable : [WHO_AM_I];
+}

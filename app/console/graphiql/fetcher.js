@@ -1,9 +1,8 @@
 // Connects GraphiQL to the API, without letting JavaScript's JSON alter what is sent or shown.
 
-import { post, readResult } from "../lib/api.js";
+import { PATIENCE, post } from "../lib/api.js";
 import { JsonNumber, parse, pretty } from "../lib/json.js";
 import { subscribe } from "../lib/subscribe.js";
-import { currentToken } from "../lib/token.js";
 
 /** Something that JSON.stringify, which GraphiQL shows results with, writes as it was received. */
 function printable(node) {
@@ -65,7 +64,5 @@ export async function fetcher({ query, variables, operationName }) {
     variables: variables && parse(variableEditor.getValue()),
   };
   if (chosen?.operation === "subscription") return observe(operation);
-  const token = currentToken();
-  const response = await post(operation, token);
-  return printable(readResult(response.status, await response.text(), token));
+  return printable(await post(operation, { patience: PATIENCE.bulk }));
 }

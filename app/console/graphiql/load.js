@@ -35,11 +35,11 @@ export function whatToDo() {
     : `Its files come from ${new URL(source).host}, which this browser could not get them from.`;
   return [
     h("h1", null, "GraphiQL could not load"),
-    h("p", null, cause, " Fill a folder from npm, and start the server with it:"),
+    h("p", null, cause, " In a clone of Stepstore, fill a folder from npm, and start the server with it:"),
     h(
       "pre",
       { class: "code" },
-      "scripts/fetch-graphiql graphiql\nSTEPSTORE_GRAPHIQL_DIR=graphiql stepstore serve",
+      "scripts/fetch-graphiql graphiql\nSTEPSTORE_GRAPHIQL_DIR=graphiql scripts/run",
     ),
     h("p", null, "The API and ", h("a", { href: serverUrl("/console") }, "the console"), " work without it."),
   ];

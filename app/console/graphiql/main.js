@@ -5,10 +5,11 @@ import { fill, h } from "../lib/dom.js";
 import { signOut } from "../lib/token.js";
 import { iconButton } from "../ui/controls.js";
 import { brand, panel, requireSignIn } from "../ui/sign-in.js";
-import { EXAMPLES } from "./examples.js";
+import { examples } from "./examples.js";
 import { fetcher, readVariablesFrom } from "./fetcher.js";
 import { loadGraphiQL, whatToDo } from "./load.js";
 import { signInStorage } from "./storage.js";
+import { mendVariablesLint } from "./variables-lint.js";
 
 const loaded = loadGraphiQL();
 /** @type {any} */
@@ -18,6 +19,8 @@ let root = null;
 function EditorLink() {
   const { variableEditor } = GraphiQL.React.useEditorContext();
   React.useEffect(() => readVariablesFrom(variableEditor), [variableEditor]);
+  const { schema } = GraphiQL.React.useSchemaStore();
+  React.useEffect(() => mendVariablesLint(variableEditor, schema), [variableEditor, schema]);
   return null;
 }
 
@@ -42,7 +45,7 @@ async function enter() {
   const options = {
     fetcher,
     storage: signInStorage(),
-    defaultTabs: EXAMPLES.map((query) => ({ query })),
+    defaultTabs: examples().map((query) => ({ query })),
     isHeadersEditorEnabled: false,
     forcedTheme: "system",
   };

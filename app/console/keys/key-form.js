@@ -1,148 +1,131 @@
-// Adding, editing, deleting and clearing keys. Each write names the version it saw, so none overwrites unseen.
+// Adding and editing a key. Each write names the version it saw, so none overwrites unseen.
 
-import { request, serverNow } from "../lib/api.js";
-import { fill, h } from "../lib/dom.js";
-import { counted, formatTime, quoted } from "../lib/format.js";
-import { depth } from "../lib/json.js";
+import { serverNow, unlessConflict, write } from "../lib/api.js";
+import { h } from "../lib/dom.js";
+import { formatTime } from "../lib/format.js";
+import { depth, isSame } from "../lib/json.js";
 import { describeScope } from "../lib/scopes.js";
-import { button, FieldError, field, input, numberIn, numberInput, select } from "../ui/controls.js";
-import { confirmDialog, formDialog } from "../ui/dialog.js";
-import { toast } from "../ui/toast.js";
-import { jsonBlock, jsonEditor, jsonIn } from "../ui/values.js";
+import { FieldError, field, input, select } from "../ui/controls.js";
+import { confirmFirst, formDialog } from "../ui/dialog.js";
+import { secondsIn, textIn } from "../ui/readers.js";
+import { blameValue, jsonBlock, jsonEditor, jsonIn } from "../ui/values.js";
+import { existingKey, readKey } from "./key-actions.js";
 
-export const KEY_FIELDS = "key value type version updatedAt expiresAt";
-
-const GET = `query ($scope: ScopeInput!, $key: String!) { getValue(scope: $scope, key: $key) { found ${KEY_FIELDS} } }`;
 const SET = `mutation (
-  $scope: ScopeInput!, $key: String!, $value: JSON, $type: ValueType, $ttlSeconds: Float, $ifVersion: Long, $deep: Boolean!
+  $scope: ScopeInput!, $key: String!, $value: JSON, $type: ValueType, $ttlSeconds: Float, $ifVersion: Long,
+  $deep: Boolean! = false, $idempotencyKey: String
 ) {
   setValue(
-    scope: $scope, key: $key, value: $value, type: $type, ttlSeconds: $ttlSeconds, ifVersion: $ifVersion, allowDeepNesting: $deep
+    scope: $scope, key: $key, value: $value, type: $type, ttlSeconds: $ttlSeconds, ifVersion: $ifVersion,
+    allowDeepNesting: $deep, idempotencyKey: $idempotencyKey
   ) { version }
-}`;
-const DELETE = `mutation ($scope: ScopeInput!, $key: String!, $ifVersion: Long) {
-  deleteValue(scope: $scope, key: $key, ifVersion: $ifVersion) { found }
-}`;
-const CLEAR = `mutation ($scope: ScopeInput!, $prefix: String, $all: Boolean!) {
-  removed: clearScope(scope: $scope, prefix: $prefix, all: $all)
 }`;
 
 // The types that JSON cannot tell from text, and that a write must declare to keep.
 const DECLARED_TYPES = { "": "Any JSON", DATE: "Date", DATE_TIME: "Date and time", TIME: "Time" };
 
-function valueFields(key, expiryHint) {
-  const editor = jsonEditor(key.value);
-  const type = select(DECLARED_TYPES, key.type);
-  const lifetime = numberInput({ min: 0, step: "any" });
+/** The expiry that is stored is always the one that these fields show. */
+function expiryFields(scope, expiresAt) {
+  const isRun = scope.kind === "RUN";
+  const choices = {
+    ...(expiresAt && { keep: `On ${formatTime(expiresAt)} UTC` }),
+    never: isRun ? "As late as a run allows" : "Never",
+    after: "After a time…",
+  };
+  const choice = select(choices, "keep", { onchange: () => showLifetime() });
+  const lifetime = input({ required: true, placeholder: "30m" });
+  const lifetimeField = field("Expires after", lifetime, "Such as 45s, 30m, 12h or 7d.");
+  const showLifetime = () => lifetimeField.toggleAttribute("hidden", choice.value !== "after");
+  showLifetime();
+
+  function ttlSeconds() {
+    if (choice.value !== "keep") return choice.value === "after" ? secondsIn(lifetime) : null;
+    const left = (Date.parse(expiresAt) - serverNow()) / 1000;
+    if (left <= 0) throw new FieldError(choice, "This moment has passed. Choose another expiry.");
+    return left;
+  }
+
   return {
-    editor,
-    body: [
-      field("Value", editor, 'Any JSON, such as 42, "text" or {"done": true}.'),
-      h("div", { class: "columns" }, field("Type", type), field("Expires in seconds", lifetime, expiryHint)),
-    ],
-    blame: { TYPE_MISMATCH: editor, VALUE_TOO_LARGE: editor, VALUE_TOO_DEEP: editor },
-    read: () => ({ value: jsonIn(editor), type: type.value || null, ttlSeconds: numberIn(lifetime) }),
+    body: [field("Expires", choice, isRun && "A run's key lasts 30 days at most."), lifetimeField],
+    ttlSeconds,
+    describe: () => (choice.value === "after" ? `After ${textIn(lifetime)}` : choices[choice.value]),
   };
 }
 
-const onConflict = (explain) => (error) =>
-  error.code === "VERSION_CONFLICT" ? explain() : Promise.reject(error);
+function valueFields(scope, key) {
+  const editor = jsonEditor(key.value);
+  const type = select(DECLARED_TYPES, key.type);
+  const expiry = expiryFields(scope, key.expiresAt);
+  return {
+    body: [
+      field("Value", editor, 'Any JSON, such as 42, "text" or {"done": true}.'),
+      h("div", { class: "columns" }, field("Type", type), expiry.body),
+    ],
+    blame: blameValue(editor),
+    describeExpiry: expiry.describe,
+    read: () => ({ value: jsonIn(editor), type: type.value || null, ttlSeconds: expiry.ttlSeconds() }),
+  };
+}
 
 export function newKey(scope, onDone) {
   const name = input({ required: true });
-  const { body, blame, read } = valueFields({}, "Optional.");
+  const { body, blame, read } = valueFields(scope, {});
   formDialog({
     title: "New Key",
     submit: "Add Key",
     wide: true,
     body: [field("Key", name, `In ${describeScope(scope)}.`), body],
-    blame,
-    async action() {
-      await request(SET, { scope, key: name.value, ifVersion: 0, deep: false, ...read() }).catch(
-        onConflict(() =>
-          Promise.reject(new FieldError(name, "This key already exists. Edit it, or choose another name.")),
-        ),
-      );
-      toast("Added the key.");
-      onDone();
+    blame: { ...blame, "The key": name },
+    onDone,
+    async action({ idempotencyKey }) {
+      const key = { scope, key: textIn(name), ifVersion: 0, idempotencyKey, ...read() };
+      if (await unlessConflict(write(SET, key))) return "Added the key.";
+      throw new FieldError(name, "This key already exists. Edit it, or choose another name.");
     },
   });
 }
 
-const secondsLeft = ({ expiresAt }) =>
-  expiresAt && Math.max((Date.parse(expiresAt) - serverNow()) / 1000, 0.001);
+function conflict(current, myExpiry) {
+  const mine = h("p", null, "Yours would expire: ", h("strong", null, myExpiry), ".");
+  if (!current.found)
+    return { title: "This key was deleted, or has expired", body: mine, yes: "Create It Again" };
+  const theirs = current.expiresAt ? `expires on ${formatTime(current.expiresAt)} UTC` : "never expires";
+  return {
+    title: "Someone else changed this key",
+    body: [h("p", null, `It now ${theirs}, and holds:`), jsonBlock(current.value), mine],
+    yes: "Replace It With Mine",
+  };
+}
 
-export function editKey(scope, key, onDone) {
-  const expiryHint = key.expiresAt ? `Empty keeps ${formatTime(key.expiresAt)} UTC.` : "Optional.";
-  const { editor, body, blame, read } = valueFields(key, expiryHint);
-  const theirs = h("div", { class: "report" });
-  let seen = key;
+export async function editKey(scope, key, onDone) {
+  const seen = await existingKey(scope, key);
+  const { body, blame, read, describeExpiry } = valueFields(scope, seen);
 
-  async function showConflict() {
-    const { getValue: current } = await request(GET, { scope, key: key.key });
-    const goOn = button(current.found ? "Replace It With Mine" : "Create It Again", () => {
-      seen = current;
-      fill(theirs);
-      editor.form?.requestSubmit();
-    });
-    fill(theirs, current.found && [h("h3", null, "Its value now"), jsonBlock(current.value)], goOn);
-    const what = current.found ? "Someone else changed this key" : "This key was deleted or expired";
-    throw new FieldError(editor, `${what} while you were editing. Nothing was saved.`);
+  function save(ifVersion) {
+    const edited = read();
+    // A write checks the nesting afresh, where an edit should allow what the key already had.
+    return write(SET, { ...edited, scope, key, ifVersion, deep: depth(edited.value) <= depth(seen.value) });
   }
 
   formDialog({
     title: "Edit Key",
     submit: "Save",
     wide: true,
-    body: [field("Key", input({ value: key.key, readonly: true })), body[0], theirs, body[1]],
+    body: [field("Key", input({ value: key, readonly: true })), body],
     blame,
-    async action() {
-      const edited = read();
-      // A write replaces the expiry and checks the nesting afresh, where an edit should keep both.
-      const ttlSeconds = edited.ttlSeconds ?? secondsLeft(seen);
-      const deep = depth(edited.value) <= depth(key.value);
-      await request(SET, { ...edited, scope, key: key.key, ifVersion: seen.version, ttlSeconds, deep }).catch(
-        onConflict(showConflict),
-      );
-      toast("Saved the key.");
-      onDone();
-    },
-  });
-}
-
-export function deleteKey(scope, key, onDone) {
-  const changed =
-    "This key has changed since you opened this, so it was not deleted. Cancel, and look again.";
-  confirmDialog({
-    title: `Delete ${quoted(key.key)}?`,
-    body: [h("p", null, "The key and this value go for good."), jsonBlock(key.value)],
-    submit: "Delete Key",
-    async action() {
-      await request(DELETE, { scope, key: key.key, ifVersion: key.version }).catch(
-        onConflict(() => Promise.reject(new Error(changed))),
-      );
-      toast("Deleted the key.");
-      onDone();
-    },
-  });
-}
-
-export function clearKeys(scope, prefix, onDone) {
-  const which = prefix ? `every key that starts with ${quoted(prefix)}` : "every key";
-  confirmDialog({
-    title: prefix ? "Clear the matching keys?" : "Clear all keys?",
-    body: h(
-      "p",
-      null,
-      `This removes ${which} in `,
-      h("strong", null, describeScope(scope)),
-      " for good. Its queues, and other scopes, stay.",
-    ),
-    submit: "Clear Keys",
-    async action() {
-      const { removed } = await request(CLEAR, { scope, prefix, all: !prefix });
-      toast(`Removed ${counted(removed, "key")}.`);
-      onDone();
+    onDone,
+    async action({ uncertain }) {
+      if (await unlessConflict(save(seen.version))) return "Saved the key.";
+      const current = await readKey(scope, key);
+      if (uncertain && current.found && isSame(current.value, read().value)) {
+        // The change is the earlier try's own. The type or expiry may have been edited since.
+        await save(current.version);
+      } else {
+        await confirmFirst(conflict(current, describeExpiry()));
+        // With no version, or a key that changes every second could never be reset.
+        await save(null);
+      }
+      return "Saved the key.";
     },
   });
 }

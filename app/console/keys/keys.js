@@ -1,58 +1,76 @@
 // The keys of one scope, live.
 
-import { href, setParams } from "../lib/address.js";
-import { PAGE_INFO, request } from "../lib/api.js";
-import { h } from "../lib/dom.js";
-import { counted, formatEnum } from "../lib/format.js";
+import { setParams } from "../lib/address.js";
+import { PAGE_INFO, read } from "../lib/api.js";
+import { formatEnum } from "../lib/format.js";
 import { isComplete, SCOPE_IDS } from "../lib/scopes.js";
 import { can, viewer } from "../lib/viewer.js";
-import { scopeIn, scopeList, scopePicker } from "../scopes/scope-picker.js";
+import { scopeBar, scopeIn } from "../scopes/scope-bar.js";
+import { scopesScreen } from "../scopes/scopes.js";
 import { actionsColumn, nameCell, timeCell } from "../ui/cells.js";
 import { badge, button, searchBox } from "../ui/controls.js";
 import { emptyState, pageHeader, toolbar } from "../ui/page.js";
 import { pagedTable } from "../ui/table.js";
-import { valueCell } from "../ui/values.js";
-import { clearKeys, deleteKey, editKey, KEY_FIELDS, newKey } from "./key-form.js";
+import { whileBusy } from "../ui/toast.js";
+import { previewCell } from "../ui/values.js";
+import { clearKeys, countedKeys, deleteKey, existingKey } from "./key-actions.js";
+import { editKey, newKey } from "./key-form.js";
 import { liveKeys } from "./live.js";
 
+const MOST_COUNTED = 10_000;
+const ROW = "key found preview type version updatedAt expiresAt";
 const KEYS = `query ($scope: ScopeInput!, $prefix: String, $first: Int!, $after: String) {
-  getAllKeys(scope: $scope, prefix: $prefix, first: $first, after: $after) { nodes { ${KEY_FIELDS} } ${PAGE_INFO} }
-  scope(scope: $scope) { keyCount }
+  getAllKeys(scope: $scope, prefix: $prefix, first: $first, after: $after) { nodes { ${ROW} } ${PAGE_INFO} }
+  count: countKeys(scope: $scope, prefix: $prefix, atMost: ${MOST_COUNTED})
 }`;
-
-const HEADER = { title: "Keys", description: "The values that workflows keep between steps and runs." };
+const SOME_KEYS = `query ($scope: ScopeInput!, $keys: [String!]!) { getValues(scope: $scope, keys: $keys) { ${ROW} } }`;
 
 function canClear({ kind }) {
   const isAbovePin = viewer.pin !== null && SCOPE_IDS[kind].length < SCOPE_IDS[viewer.pin.kind].length;
   return !isAbovePin && (kind === "RUN" || kind === "WORKFLOW" || can("SCOPE_DELETE"));
 }
 
+/** The page with these keys read again, or nothing if one of them is not on it: it may be new. */
+function withFreshKeys(page, scope, keys) {
+  if (!keys.every((name) => page.nodes.some(({ key }) => key === name))) return;
+  return read(SOME_KEYS, { scope, keys }).then(({ getValues }) => {
+    const fresh = new Map(getValues.filter(({ found }) => found).map((node) => [node.key, node]));
+    return { ...page, nodes: page.nodes.map((node) => fresh.get(node.key) ?? node) };
+  });
+}
+
 export function keysScreen({ params, signal }) {
   const scope = scopeIn(params);
-  if (!isComplete(scope))
-    return [pageHeader(HEADER), scopePicker("keys", scope), scopeList("keys", scope, signal)];
+  if (!isComplete(scope)) return scopesScreen({ params });
 
   let prefix = params.prefix || null;
   const reload = () => table.reload();
+  const update = (names) => (names ? table.patch((page) => withFreshKeys(page, scope, names)) : reload());
+  const live = liveKeys(scope, update, signal);
+  const valueCell = ({ key, preview }) =>
+    previewCell(key, preview, async () => (await existingKey(scope, key)).value);
+
   const table = pagedTable({
     label: "Keys",
     signal,
+    onLoad: live.onLoad,
     async load(paging) {
-      const data = await request(KEYS, { scope, prefix, ...paging });
-      return { ...data.getAllKeys, ...data.scope };
+      const { getAllKeys, count } = await read(KEYS, { scope, prefix, ...paging });
+      return { ...getAllKeys, count };
     },
     columns: [
       { title: "Key", class: "lead", cell: (key) => nameCell(key.key) },
-      { title: "Value", class: "fill", cell: (key) => valueCell(key.key, key.value) },
+      { title: "Value", class: "fill", cell: valueCell },
       { title: "Type", cell: (key) => badge(formatEnum(key.type)) },
-      { title: "Updated On (UTC)", cell: (key) => timeCell(key.updatedAt) },
-      { title: "Expires On (UTC)", cell: (key) => timeCell(key.expiresAt) },
+      { title: "Updated On (UTC)", class: "wraps", cell: (key) => timeCell(key.updatedAt) },
+      { title: "Expires On (UTC)", class: "wraps", cell: (key) => timeCell(key.expiresAt) },
       actionsColumn(
-        { label: "Edit", allowed: can("KEY_WRITE"), run: (key) => editKey(scope, key, reload) },
-        { label: "Delete", allowed: can("KEY_WRITE"), run: (key) => deleteKey(scope, key, reload) },
+        { label: "Edit", allowed: can("KEY_WRITE"), run: ({ key }) => editKey(scope, key, reload) },
+        { label: "Delete", allowed: can("KEY_WRITE"), run: ({ key }) => deleteKey(scope, key, reload) },
       ),
     ],
-    summary: (page) => `${counted(page.keyCount, "key")} in this scope`,
+    summary: ({ count }) =>
+      `${countedKeys(count, MOST_COUNTED)} ${prefix ? "with this prefix" : "in this scope"}`,
     empty: () =>
       prefix
         ? emptyState("search", "No keys match", "A prefix is exact: case and spaces count.")
@@ -62,8 +80,6 @@ export function keysScreen({ params, signal }) {
             "They appear here the moment a workflow sets them. Each project, workflow and run has its own.",
           ),
   });
-
-  const live = liveKeys(scope, reload, signal);
   live.follow(prefix);
 
   function filter(typed) {
@@ -73,18 +89,19 @@ export function keysScreen({ params, signal }) {
     live.follow(prefix);
   }
 
+  const clear = whileBusy(() => clearKeys(scope, prefix, reload));
   const actions = can("KEY_WRITE") && [
-    canClear(scope) && button("Clear", () => clearKeys(scope, prefix, reload)),
+    canClear(scope) && button("Clear", clear),
     button("New Key", () => newKey(scope, reload), { kind: "primary", icon: "plus" }),
   ];
   return [
-    pageHeader({ ...HEADER, actions }),
-    scopePicker("keys", scope),
-    toolbar(
-      searchBox("Filter by prefix", prefix, filter),
-      live.element,
-      h("a", { class: "aside", href: href("queues", scope) }, "Queues in this scope"),
-    ),
+    pageHeader({
+      title: "Keys",
+      description: "The values that workflows keep between steps and runs.",
+      actions,
+    }),
+    scopeBar("keys", scope),
+    toolbar(searchBox("Filter by prefix", prefix, filter), live.element),
     table.element,
   ];
 }

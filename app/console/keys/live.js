@@ -1,24 +1,53 @@
-// Tells the keys screen when to read its page again, and shows whether it is up to date.
+// Tells the keys screen which keys have changed, and shows whether it is up to date.
 
 import { plain } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
 import { subscribe } from "../lib/subscribe.js";
 import { coalesce, pause, repeat } from "../lib/timing.js";
 
-const WATCH =
-  "subscription ($scope: ScopeInput!, $prefix: String) { watchKeys(scope: $scope, prefix: $prefix) { kind } }";
+const WATCH = `subscription ($scope: ScopeInput!, $prefix: String) {
+  watchKeys(scope: $scope, prefix: $prefix) { kind key { key } }
+}`;
 
 // A watch opens with every matching key. Past this many, asking again now and then is cheaper.
 const MOST_WATCHED_KEYS = 2000;
 const RETRY_MILLISECONDS = 2000;
+const REST_MILLISECONDS = 500;
 
-export function liveKeys(scope, reload, screenSignal) {
+/**
+ * @param {import("../lib/scopes.js").Scope} scope
+ * @param {(names: string[] | null) => Promise<unknown>} update Gets the keys that were set, or null for any change.
+ * @param {AbortSignal} screenSignal
+ */
+export function liveKeys(scope, update, screenSignal) {
   const element = h("span", { class: "live", role: "status" });
-  const refresh = coalesce(reload, 200);
   let following = new AbortController();
+  let connection = { label: "", tone: "" };
+  let isStale = false;
+  /** @type {Set<string> | null} */
+  let changed = new Set();
+
+  const flush = coalesce(() => {
+    const names = changed && [...changed];
+    changed = new Set();
+    return update(names);
+  }, REST_MILLISECONDS);
+
+  /** With no name, anything may have changed. */
+  function note(name) {
+    changed = (name && changed?.add(name)) || null;
+    flush();
+  }
+
+  function draw() {
+    const { label, tone } =
+      isStale && connection.tone === "good" ? { label: "Out of date", tone: "warning" } : connection;
+    if (element.textContent !== label) fill(element, label).className = `live ${tone}`;
+  }
 
   function report(label, tone) {
-    fill(element, label).className = `live ${tone}`;
+    connection = { label, tone };
+    draw();
   }
 
   /** Resolves when the watch ends: to true if there were too many keys to watch. */
@@ -27,16 +56,17 @@ export function liveKeys(scope, reload, screenSignal) {
     let synced = false;
     let opening = 0;
     function onResult(result) {
-      if (plain(result).data?.watchKeys.kind === "SYNCED") {
+      const { kind, key } = plain(result).data?.watchKeys ?? {};
+      if (kind === "SYNCED") {
         synced = true;
         report("Live", "good");
       }
-      if (synced) refresh();
+      if (synced) note(kind === "SET" && key.key);
       else if (++opening > MOST_WATCHED_KEYS) tooMany.abort();
     }
     const operation = { query: WATCH, variables: { scope, prefix } };
     // Whatever ended the watch, reading the page again shows it.
-    await subscribe(operation, onResult, AbortSignal.any([signal, tooMany.signal])).catch(refresh);
+    await subscribe(operation, onResult, AbortSignal.any([signal, tooMany.signal])).catch(() => note(null));
     return tooMany.signal.aborted;
   }
 
@@ -50,12 +80,18 @@ export function liveKeys(scope, reload, screenSignal) {
       if (signal.aborted) return;
       if (tooMany) {
         report(`Refreshing every ${RETRY_MILLISECONDS / 1000} seconds`, "good");
-        return repeat(reload, RETRY_MILLISECONDS, signal);
+        return repeat(() => update(null), RETRY_MILLISECONDS, signal);
       }
       report("Reconnecting…", "warning");
       await pause(RETRY_MILLISECONDS);
     }
   }
 
-  return { element, follow };
+  /** A watch that works does not make the page live if its values cannot be read. */
+  function onLoad(failed) {
+    isStale = failed;
+    draw();
+  }
+
+  return { element, follow, onLoad };
 }

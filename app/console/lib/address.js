@@ -24,12 +24,8 @@ export function go(path, params) {
   location.hash = href(path, params);
 }
 
-/**
- * Change parameters without drawing the screen again.
- * @param {object} changes
- * @param {object | null} state
- */
-export function setParams(changes, state = null) {
+/** Change parameters without drawing the screen again. */
+export function setParams(changes) {
   const { path, params } = currentAddress();
-  history.replaceState(state, "", href(path, { ...params, ...changes }));
+  history.replaceState(history.state, "", href(path, { ...params, ...changes }));
 }

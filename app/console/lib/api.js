@@ -3,14 +3,28 @@
 import { serverUrl } from "./address.js";
 import { JsonNumber, parse, stringify } from "./json.js";
 import { currentToken, signOut } from "./token.js";
+import { Cancelled, visitSignal } from "./visit.js";
 
 export const ENDPOINT = serverUrl("/graphql");
 export const PAGE_INFO = "pageInfo { hasNextPage endCursor }";
+
+/** Milliseconds to wait for an answer. Bulk work, such as an import or a clear, may take minutes. */
+export const PATIENCE = { usual: 15_000, bulk: 600_000 };
+
+export const TOKEN_REFUSED =
+  "This token is mistyped, expired or revoked, or its workspace was deleted. Whoever issued it can issue another.";
+
+// A write that fails with one of these may have been applied. An answer that is not Stepstore's has no code.
+const UNCERTAIN_CODES = [undefined, "UNAVAILABLE", "INTERNAL"];
+
+/** @typedef {{ token?: string | null, patience?: number, signal?: AbortSignal }} CallOptions */
 
 // The fields that hold users' JSON, which stays as `parse` read it.
 const JSON_FIELDS = new Set(["value", "valueSchema"]);
 
 export class ApiError extends Error {
+  uncertain = false;
+
   /** @param {{ message: string, extensions?: Record<string, any> }} error */
   constructor({ message, extensions }) {
     super(message);
@@ -21,7 +35,7 @@ export class ApiError extends Error {
 
 export const unreachable = () =>
   new ApiError({
-    message: "Stepstore cannot be reached. Check the connection and try again.",
+    message: "Stepstore cannot be reached, or does not answer.",
     extensions: { code: "UNAVAILABLE" },
   });
 
@@ -48,44 +62,103 @@ function noteServerTime(response) {
 
 export const bearer = (token) => `Bearer ${token}`;
 
-async function send(path, token, options = {}) {
-  const headers = { Authorization: bearer(token), ...options.headers };
-  const response = await fetch(path, { ...options, headers }).catch(() => Promise.reject(unreachable()));
-  noteServerTime(response);
-  return response;
-}
-
-export const post = (operation, token = currentToken()) =>
-  send(ENDPOINT, token, {
-    method: "POST",
-    headers: { "Content-Type": "application/json" },
-    body: stringify(operation),
-  });
-
-/** The response as `parse` reads it. A refused token ends the sign-in. */
-export function readResult(status, text, token) {
-  if (status === 401 && token === currentToken())
-    signOut("Your token has expired or was revoked. Sign in again.");
+/**
+ * Resolves once the whole answer is here, and fails if that takes longer than `patience`.
+ * @param {string} url
+ * @param {RequestInit} options
+ * @param {CallOptions} call
+ */
+async function send(url, options, { token = currentToken(), patience = PATIENCE.usual, signal }) {
+  const timeout = new AbortController();
+  const timer = setTimeout(() => timeout.abort(), patience);
   try {
-    return parse(text);
+    const response = await fetch(url, {
+      ...options,
+      headers: { Authorization: bearer(token), ...options.headers },
+      signal: AbortSignal.any(signal ? [signal, timeout.signal] : [timeout.signal]),
+    });
+    noteServerTime(response);
+    return { status: response.status, body: await response.blob() };
   } catch {
-    throw new ApiError({ message: `The server answered with HTTP ${status} and no result. Try again.` });
+    throw signal?.aborted ? new Cancelled() : unreachable();
+  } finally {
+    clearTimeout(timer);
   }
 }
 
-function readData(status, text, token) {
-  const { data, errors } = plain(readResult(status, text, token));
+/**
+ * The response to a GraphQL operation, as `parse` reads it.
+ * @param {object} operation
+ * @param {CallOptions} call
+ */
+export async function post(operation, { token = currentToken(), ...call }) {
+  const options = {
+    method: "POST",
+    headers: { "Content-Type": "application/json" },
+    body: stringify(operation),
+  };
+  const { status, body } = await send(ENDPOINT, options, { token, ...call });
+  return readResult(status, await body.text(), token);
+}
+
+/** A refused token ends the sign-in. */
+function readResult(status, text, token) {
+  if (status === 401 && token === currentToken()) signOut(TOKEN_REFUSED);
+  try {
+    return parse(text);
+  } catch {
+    throw new ApiError({ message: `The server answered with HTTP ${status} and no result.` });
+  }
+}
+
+function dataOf(result) {
+  const { data, errors } = plain(result);
   if (errors) throw new ApiError(errors[0]);
   return data;
 }
 
-export async function request(query, variables = {}, token = currentToken()) {
-  const response = await post({ query, variables }, token);
-  return readData(response.status, await response.text(), token);
+/** A call that belongs to no screen, such as a sign-in's. */
+export const request = async (query, variables = {}, token = currentToken()) =>
+  dataOf(await post({ query, variables }, { token }));
+
+/** Use up the code of a sign-in link, for a secret that serves as a token. */
+export async function exchangeCode(code) {
+  const { status, body } = await send(serverUrl("/console/sign-in"), { method: "POST" }, { token: code });
+  return dataOf(readResult(status, await body.text(), code)).secret;
+}
+
+/** A query of the screen that is shown. It is cancelled if the screen is left. */
+export async function read(query, variables = {}) {
+  const signal = visitSignal();
+  const result = await post({ query, variables }, { signal });
+  signal.throwIfAborted();
+  return dataOf(result);
+}
+
+/** A mutation. It outlives its screen, since its outcome matters wherever the person has gone. */
+export const write = (query, variables, patience = PATIENCE.usual) =>
+  outcomeOf(post({ query, variables }, { patience }));
+
+/** What a write resolves to, or null if it named a version that is no longer current. */
+export const unlessConflict = (writing) =>
+  writing.catch((error) => (error.code === "VERSION_CONFLICT" ? null : Promise.reject(error)));
+
+/** A write's data. Its error is `uncertain` if it may have been applied. The next to sign in hears of neither. */
+async function outcomeOf(answer) {
+  const token = currentToken();
+  const [outcome] = await Promise.allSettled([answer.then(dataOf)]);
+  if (token !== currentToken()) throw new Cancelled();
+  if (outcome.status === "fulfilled") return outcome.value;
+  const error = outcome.reason;
+  if (error instanceof ApiError && UNCERTAIN_CODES.includes(error.code)) {
+    error.uncertain = true;
+    error.message = "Stepstore did not confirm this, so it may or may not have gone through.";
+  }
+  throw error;
 }
 
 /** Send `file` as the variable `$file`. XMLHttpRequest, because fetch does not report upload progress. */
-export async function upload(query, variables, file, onProgress) {
+export function upload(query, variables, file, onProgress) {
   const token = currentToken();
   const form = new FormData();
   form.append("operations", stringify({ query, variables: { ...variables, file: null } }));
@@ -93,22 +166,33 @@ export async function upload(query, variables, file, onProgress) {
   form.append("file", file);
 
   const call = new XMLHttpRequest();
-  await new Promise((resolve, reject) => {
-    call.upload.onprogress = (event) => onProgress(event.loaded / event.total);
+  let timer;
+  function allow(patience) {
+    clearTimeout(timer);
+    timer = setTimeout(() => call.abort(), patience);
+  }
+  const answer = new Promise((resolve, reject) => {
+    call.upload.onprogress = ({ loaded, total }) => {
+      allow(loaded < total ? PATIENCE.usual : PATIENCE.bulk);
+      onProgress(loaded / total);
+    };
     call.onload = resolve;
-    call.onerror = () => reject(unreachable());
+    call.onerror = call.onabort = () => reject(unreachable());
+    call.onloadend = () => clearTimeout(timer);
     call.open("POST", ENDPOINT);
     call.setRequestHeader("Authorization", bearer(token));
+    allow(PATIENCE.usual);
     call.send(form);
-  });
-  return readData(call.status, call.responseText, token);
+  }).then(() => readResult(call.status, call.responseText, token));
+  return variables.dryRun ? answer.then(dataOf) : outcomeOf(answer);
 }
 
 export async function download(path, fileName) {
   const token = currentToken();
-  const response = await send(serverUrl(path), token);
-  if (!response.ok) return readData(response.status, await response.text(), token);
-  const href = URL.createObjectURL(await response.blob());
+  const { status, body } = await send(serverUrl(path), {}, { token, patience: PATIENCE.bulk });
+  if (token !== currentToken()) throw new Cancelled();
+  if (status !== 200) return dataOf(readResult(status, await body.text(), token));
+  const href = URL.createObjectURL(body);
   Object.assign(document.createElement("a"), { href, download: fileName }).click();
   // The browser gives no sign of having saved the file.
   setTimeout(() => URL.revokeObjectURL(href), 60_000);

@@ -9,3 +9,6 @@ export const formatTime = (time) => new Date(time).toISOString().slice(0, 19).re
 export const formatEnum = (name) => name[0] + name.slice(1).toLowerCase().replaceAll("_", " ");
 
 export const quoted = (name) => `“${name}”`;
+
+/** a, b and c. */
+export const listed = (parts) => new Intl.ListFormat("en-GB").format(parts);

@@ -121,3 +121,5 @@ export function depth(value) {
   if (!(value instanceof Map || Array.isArray(value))) return 0;
   return 1 + [...value.values()].reduce((deepest, item) => Math.max(deepest, depth(item)), 0);
 }
+
+export const isSame = (one, other) => stringify(one) === stringify(other);

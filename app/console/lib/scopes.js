@@ -12,6 +12,8 @@ export const SCOPE_IDS = {
   RUN: ["project", "workflow", "run"],
 };
 
+export const SCOPE_FIELDS = "kind project workflow run";
+
 export const ID_LABELS = { project: "Project", workflow: "Workflow", run: "Run" };
 
 /**
@@ -25,5 +27,12 @@ export const scopeOf = (kind, ids) => ({
 
 export const isComplete = (scope) => SCOPE_IDS[scope.kind].every((id) => scope[id]);
 
-export const describeScope = (scope) =>
-  `${formatEnum(scope.kind)} ${SCOPE_IDS[scope.kind].map((id) => scope[id]).join(" / ")}`.trim();
+export const idsOf = (scope) => SCOPE_IDS[scope.kind].map((id) => scope[id]);
+
+/** The account, and each scope on the way down to this one. */
+export const lineage = (scope) =>
+  Object.keys(SCOPE_IDS)
+    .slice(0, SCOPE_IDS[scope.kind].length + 1)
+    .map((kind) => scopeOf(kind, scope));
+
+export const describeScope = (scope) => `${formatEnum(scope.kind)} ${idsOf(scope).join(" / ")}`.trim();

@@ -4,12 +4,18 @@ import { ApiError, bearer, ENDPOINT, plain, unreachable } from "./api.js";
 import { parse, stringify } from "./json.js";
 import { currentToken } from "./token.js";
 
+// A connection can stall without closing. One that leaves pings unanswered counts as lost.
+const PING_MILLISECONDS = 4000;
+const MOST_UNANSWERED_PINGS = 2;
+
 /** Calls `onResult` with each result as `parse` reads it. Settles when the subscription ends or is aborted. */
 export function subscribe(operation, onResult, signal) {
   if (signal.aborted) return Promise.resolve();
   const socket = new WebSocket(ENDPOINT.replace("http", "ws"), "graphql-transport-ws");
   const send = (message) => socket.send(stringify(message));
   const listening = new AbortController();
+  let unanswered = 0;
+  let pinging;
 
   return new Promise((resolve, reject) => {
     const handlers = {
@@ -19,15 +25,21 @@ export function subscribe(operation, onResult, signal) {
       error: (errors) => reject(new ApiError(plain(errors)[0])),
       complete: resolve,
     };
+    pinging = setInterval(() => {
+      if (++unanswered > MOST_UNANSWERED_PINGS) reject(unreachable());
+      else if (socket.readyState === WebSocket.OPEN) send({ type: "ping" });
+    }, PING_MILLISECONDS);
     signal.addEventListener("abort", resolve, { signal: listening.signal });
     socket.onopen = () =>
       send({ type: "connection_init", payload: { Authorization: bearer(currentToken()) } });
     socket.onclose = ({ reason }) => reject(reason ? new ApiError({ message: reason }) : unreachable());
     socket.onmessage = ({ data }) => {
+      unanswered = 0;
       const message = parse(data);
       handlers[message.get("type")]?.(message.get("payload"));
     };
   }).finally(() => {
+    clearInterval(pinging);
     listening.abort();
     socket.close();
   });

@@ -1,14 +1,16 @@
 // Who is signed in, and what their token allows.
 
-import { ApiError, request } from "./api.js";
+import { ApiError, request, TOKEN_REFUSED } from "./api.js";
 import { keepToken } from "./token.js";
 
 const VIEWER = `{
-  viewer { operator permissions scopeKinds pin { kind project workflow run } workspace { name } }
+  viewer { id stores operator permissions scopeKinds pin { kind project workflow run } workspace { name } }
 }`;
 
 /**
  * @typedef {object} Viewer
+ * @property {string | null} id
+ * @property {string[] | null} stores
  * @property {boolean} operator
  * @property {string[]} permissions
  * @property {string[]} scopeKinds
@@ -27,6 +29,12 @@ export async function signIn(token) {
     const message = "This is not a token. Copy it again, with nothing around it.";
     throw new ApiError({ message, extensions: { code: "UNAUTHENTICATED" } });
   }
-  ({ viewer } = await request(VIEWER, {}, token));
+  try {
+    ({ viewer } = await request(VIEWER, {}, token));
+  } catch (error) {
+    // The API says to ask an admin, which is no help to an admin whose workspace is gone.
+    if (error.code === "UNAUTHENTICATED") error.message = TOKEN_REFUSED;
+    throw error;
+  }
   keepToken(token);
 }

@@ -6,7 +6,6 @@ import { formatCount } from "../lib/format.js";
 import { field, notice } from "../ui/controls.js";
 import { formDialog } from "../ui/dialog.js";
 import { stats } from "../ui/page.js";
-import { toast } from "../ui/toast.js";
 
 const IMPORT = `mutation ($store: String!, $file: Upload!, $dryRun: Boolean!) {
   importEntries(store: $store, file: $file, dryRun: $dryRun) { created replaced skipped }
@@ -77,15 +76,13 @@ export function importDialog(store, onDone) {
     title: "Import Excel",
     submit: "Import",
     body: [field("Excel file", picker, "Columns: Key, Value (as JSON) and, if you like, Entry ID."), report],
+    onDone,
     async action() {
       if (submit.disabled) throw new Error("Choose a file, and wait for its preview.");
       const counts = await send(checked, false).finally(() => (picker.value = ""));
-      toast(
-        `Imported: ${Object.entries(counts)
-          .map(([name, count]) => `${formatCount(count)} ${name}`)
-          .join(", ")}.`,
-      );
-      onDone();
+      return `Imported: ${Object.entries(counts)
+        .map(([name, count]) => `${formatCount(count)} ${name}`)
+        .join(", ")}.`;
     },
   });
   const submit = /** @type {HTMLButtonElement} */ (dialog.querySelector("[type=submit]"));

@@ -2,75 +2,30 @@
 
 import { fill, h } from "../lib/dom.js";
 import { pretty } from "../lib/json.js";
-import { button, checkbox, field, iconButton, input, notice, select } from "../ui/controls.js";
-import { jsonEditor, jsonIn } from "../ui/values.js";
-import { CUSTOM, fitsRows, otherKeywords, TYPES, toRows, withRows } from "./schema-rows.js";
-
-const BLANK_ROW = { name: "", type: "string", required: false };
+import { field, notice } from "../ui/controls.js";
+import { jsonEditor, objectIn } from "../ui/values.js";
+import { propertiesEditor } from "./property-editor.js";
+import { fitsRows } from "./schema-rows.js";
 
 export function schemaBuilder(initial) {
-  let schema = initial;
-  const readers = new WeakMap();
-  const list = h("div", { class: "properties" });
-  const add = button("Add Property", () => addRow(BLANK_ROW).querySelector("input")?.focus(), {
-    icon: "plus",
-  });
-  const rowsPane = h("div", { class: "rows-pane" }, list, add);
+  const rowsPane = h("div");
   const editor = jsonEditor();
   const rawPane = field("JSON Schema", editor, "Draft 2020-12, or the one that $schema names.");
   const failure = h("div");
   const rowsTab = h("button", { type: "button", onclick: () => switchTo(showRows) }, "Builder");
   const rawTab = h("button", { type: "button", onclick: () => switchTo(showRaw) }, "Raw JSON");
+  let read = () => initial;
 
-  function addRow(row) {
-    const name = input({ value: row.name, placeholder: "Property", "aria-label": "Property" });
-    const types = row.type === CUSTOM ? { [CUSTOM]: "Custom", ...TYPES } : TYPES;
-    const type = select(types, row.type, { "aria-label": "Type" });
-    const required = checkbox("Required", { checked: row.required });
-    const others = otherKeywords(row.definition);
-    const element = h(
-      "div",
-      { class: "property" },
-      name,
-      type,
-      required,
-      iconButton("Remove", "close", () => {
-        element.remove();
-        add.focus();
-      }),
-      others.length > 0 && h("p", { class: "hint" }, `Also has ${others.join(", ")}: see Raw JSON.`),
-    );
-    readers.set(element, () => ({
-      ...row,
-      name: name.value,
-      type: type.value,
-      required: required.box.checked,
-    }));
-    return list.appendChild(element);
+  function showRows(schema) {
+    if (!fitsRows(schema)) throw new Error("Rows cannot show this schema. Go on editing it as JSON.");
+    const rows = propertiesEditor(schema);
+    read = rows.read;
+    reveal(fill(rowsPane, rows.element));
   }
 
-  function read() {
-    if (rowsPane.hidden) return jsonIn(editor);
-    const rows = [...list.children].map((element) => readers.get(element)());
-    if (rows.some((row) => !row.name && "definition" in row))
-      throw new Error("A property has no name. Name or remove it.");
-    return withRows(
-      schema,
-      rows.filter((row) => row.name),
-    );
-  }
-
-  function showRows(current) {
-    if (!fitsRows(current)) throw new Error("Rows cannot show this schema. Go on editing it as JSON.");
-    schema = current;
-    fill(list);
-    const rows = toRows(schema);
-    (rows.length ? rows : [BLANK_ROW]).forEach(addRow);
-    reveal(rowsPane);
-  }
-
-  function showRaw(current) {
-    editor.value = pretty(current);
+  function showRaw(schema) {
+    editor.value = pretty(schema);
+    read = () => objectIn(editor);
     reveal(rawPane);
   }
 
@@ -99,5 +54,5 @@ export function schemaBuilder(initial) {
     rawPane,
     failure,
   );
-  return { element, editor, read };
+  return { element, editor, read: () => read() };
 }

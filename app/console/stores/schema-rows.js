@@ -2,6 +2,7 @@
 // definition, and the schema keeps every other keyword, so what rows cannot show is never lost.
 
 import { quoted } from "../lib/format.js";
+import { JsonNumber, parse } from "../lib/json.js";
 
 export const TYPES = {
   string: "Text",
@@ -16,7 +17,22 @@ export const TYPES = {
 
 export const CUSTOM = "custom";
 
+// What still holds when a property's type changes. Any rule of the old type might let no value pass.
+const DESCRIPTIVE = [
+  "title",
+  "description",
+  "$comment",
+  "deprecated",
+  "readOnly",
+  "writeOnly",
+  "$id",
+  "$anchor",
+  "$defs",
+];
+
 const isFormat = (type) => type === "date" || type === "date-time";
+
+const takesChoices = (type) => ["string", "number", "integer"].includes(type);
 
 /** One of TYPES, or CUSTOM for a union, a reference and the like. */
 export function typeOf(definition) {
@@ -25,18 +41,42 @@ export function typeOf(definition) {
   return typeof type === "string" && Object.hasOwn(TYPES, type) && !isFormat(type) ? type : CUSTOM;
 }
 
-/** The keywords of a definition that its row does not show. */
-export function otherKeywords(definition) {
-  if (!(definition instanceof Map)) return [];
-  const shown = isFormat(typeOf(definition)) ? ["type", "format"] : ["type"];
-  return [...definition.keys()].filter((keyword) => !shown.includes(keyword));
+export const keywordsOf = (definition) => (definition instanceof Map ? [...definition.keys()] : []);
+
+export function withType(definition, type) {
+  const before = typeOf(definition);
+  if (type === before) return definition;
+  const isWidened = before === "integer" && type === "number";
+  const kept = keywordsOf(definition).filter((keyword) => isWidened || DESCRIPTIVE.includes(keyword));
+  const changed = new Map(kept.map((keyword) => [keyword, definition.get(keyword)]));
+  return isFormat(type) ? changed.set("type", "string").set("format", type) : changed.set("type", type);
 }
 
-function withType(definition, type) {
-  if (type === typeOf(definition)) return definition;
-  const changed = new Map(definition instanceof Map ? definition : []);
-  if (isFormat(typeOf(definition))) changed.delete("format");
-  return isFormat(type) ? changed.set("type", "string").set("format", type) : changed.set("type", type);
+/** The keywords that its type alone stands for. */
+export const typeKeywords = (definition) => (isFormat(typeOf(definition)) ? ["type", "format"] : ["type"]);
+
+/** A definition's allowed values as lines of text, or null if lines cannot hold them exactly. */
+export function choicesOf(definition) {
+  const choices = definition.get("enum") ?? [];
+  if (!takesChoices(typeOf(definition)) || !Array.isArray(choices)) return null;
+  if (typeOf(definition) !== "string")
+    return choices.every((choice) => choice instanceof JsonNumber) ? choices.map(({ text }) => text) : null;
+  return choices.every((choice) => typeof choice === "string" && /^\S(.*\S)?$/.test(choice)) ? choices : null;
+}
+
+/** Throws for a line that no value of the definition's type could equal. */
+export function withChoices(definition, lines) {
+  const type = typeOf(definition);
+  function choice(line) {
+    if (type === "string") return line;
+    const form = type === "integer" ? /^-?(0|[1-9]\d*)(\.0+)?$/ : /^-?(0|[1-9]\d*)(\.\d+)?([eE][+-]?\d+)?$/;
+    if (form.test(line)) return parse(line);
+    throw new Error(`${quoted(line)} is not ${type === "integer" ? "a whole number" : "a number"}.`);
+  }
+  const changed = new Map(definition);
+  if (lines.length) changed.set("enum", [...new Set(lines)].map(choice));
+  else changed.delete("enum");
+  return changed;
 }
 
 function partsOf(schema) {
@@ -59,7 +99,6 @@ export function toRows(schema) {
   return [...properties].map(([name, definition]) => ({
     name,
     definition,
-    type: typeOf(definition),
     required: required.includes(name),
   }));
 }
@@ -68,10 +107,10 @@ export function toRows(schema) {
 export function withRows(schema, rows) {
   const before = partsOf(schema);
   const properties = new Map();
-  for (const { name, definition, type } of rows) {
+  for (const { name, definition } of rows) {
     if (properties.has(name))
       throw new Error(`Two properties are named ${quoted(name)}. Rename or remove one.`);
-    properties.set(name, withType(definition, type));
+    properties.set(name, definition);
   }
 
   const ticked = rows.filter((row) => row.required).map((row) => row.name);

@@ -1,13 +1,14 @@
 // New Store and Edit Store.
 
-import { request } from "../lib/api.js";
+import { write } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { quoted } from "../lib/format.js";
-import { stringify } from "../lib/json.js";
-import { field, input, numberIn, numberInput } from "../ui/controls.js";
+import { field, input, numberInput } from "../ui/controls.js";
 import { formDialog } from "../ui/dialog.js";
-import { toast } from "../ui/toast.js";
+import { textIn, wholeNumberIn } from "../ui/readers.js";
 import { schemaBuilder } from "./schema-builder.js";
+import { existingStore, STORE_FIELDS } from "./store-actions.js";
+import { confirmConsequences, confirmOverwriting, differences, LABELS } from "./store-changes.js";
 
 const CREATE = "mutation ($input: StoreInput!) { createStore(input: $input) { id } }";
 const UPDATE = `mutation ($store: String!, $changes: StoreChanges!) {
@@ -17,27 +18,35 @@ const UPDATE = `mutation ($store: String!, $changes: StoreChanges!) {
 function storeFields(store) {
   const name = input({ value: store.name, required: true });
   const description = h("textarea", { rows: 2 }, store.description);
-  const maxEntries = numberInput({ value: store.maxEntriesPerKey, min: 1, required: true });
-  const maxAge = numberInput({ value: store.maxAgeDays, min: 1, required: true });
+  const maxEntries = numberInput({ value: store.maxEntriesPerKey, required: true });
+  const maxAge = numberInput({ value: store.maxAgeDays, required: true });
   const schema = schemaBuilder(store.valueSchema);
   return {
+    wide: true,
     body: [
-      field("Name", name),
-      field("Description", description),
+      field(LABELS.name, name),
+      field(LABELS.description, description),
       h(
         "div",
         { class: "columns" },
-        field("Max entries per key", maxEntries, "The least recently written go first."),
-        field("Max age in days", maxAge, "Counted from an entry's last write."),
+        field(LABELS.maxEntriesPerKey, maxEntries, "The least recently written go first."),
+        field(LABELS.maxAgeDays, maxAge, "Counted from an entry's last write."),
       ),
       schema.element,
     ],
-    blame: { ALREADY_EXISTS: name, INVALID_SCHEMA: schema.editor },
+    blame: {
+      ALREADY_EXISTS: name,
+      "The store's name": name,
+      "A store's name": name,
+      "The description": description,
+      INVALID_SCHEMA: schema.editor,
+      valueSchema: schema.editor,
+    },
     read: () => ({
-      name: name.value,
-      description: description.value || null,
-      maxEntriesPerKey: numberIn(maxEntries),
-      maxAgeDays: numberIn(maxAge),
+      name: name.value === store.name ? store.name : textIn(name),
+      description: textIn(description),
+      maxEntriesPerKey: wholeNumberIn(maxEntries, 1, 1_000_000),
+      maxAgeDays: wholeNumberIn(maxAge, 1, 36_500),
       valueSchema: schema.read(),
     }),
   };
@@ -50,32 +59,33 @@ export function newStore(onDone) {
     ...form,
     title: "New Store",
     submit: "Create Store",
-    wide: true,
+    onDone,
     async action() {
       const store = read();
-      await request(CREATE, { input: store });
-      toast(`Created ${quoted(store.name)}.`);
-      onDone();
+      await write(CREATE, { input: store });
+      return `Created ${quoted(store.name)}.`;
     },
   });
 }
 
-export function editStore(store, onDone) {
-  const { read, ...form } = storeFields(store);
-  const before = read();
+export async function editStore(store, onDone) {
+  const seen = await existingStore(store, STORE_FIELDS);
+  const { read, ...form } = storeFields(seen);
+  const untouched = read();
   formDialog({
     ...form,
     title: "Edit Store",
     submit: "Save",
-    wide: true,
+    onDone,
     async action() {
       // Only what was edited is sent, so someone else's change to another field stands.
-      const edited = Object.entries(read()).filter(
-        ([name, value]) => stringify(value) !== stringify(before[name]),
-      );
-      await request(UPDATE, { store: store.id, changes: Object.fromEntries(edited) });
-      toast("Saved the store.");
-      onDone();
+      const edits = differences(untouched, read());
+      const current = await existingStore(seen, STORE_FIELDS);
+      const changes = differences(current, edits);
+      await confirmOverwriting(seen, current, changes);
+      await confirmConsequences(current, changes);
+      await write(UPDATE, { store: seen.id, changes });
+      return "Saved the store.";
     },
   });
 }

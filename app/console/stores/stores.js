@@ -1,7 +1,7 @@
 // The list of stores.
 
 import { href } from "../lib/address.js";
-import { PAGE_INFO, request } from "../lib/api.js";
+import { PAGE_INFO, read } from "../lib/api.js";
 import { fill, h, uniqueId } from "../lib/dom.js";
 import { counted, formatCount } from "../lib/format.js";
 import { can } from "../lib/viewer.js";
@@ -9,11 +9,11 @@ import { actionsColumn, countColumn, timeCell } from "../ui/cells.js";
 import { button } from "../ui/controls.js";
 import { emptyState, pageHeader } from "../ui/page.js";
 import { pagedTable } from "../ui/table.js";
-import { clearStore, deleteStore, downloadStore, STORE_FIELDS } from "./store-actions.js";
+import { clearStore, deleteStore, downloadStore } from "./store-actions.js";
 import { editStore, newStore } from "./store-form.js";
 
 const STORES = `query ($first: Int!, $after: String) {
-  stores(first: $first, after: $after) { nodes { ${STORE_FIELDS} } ${PAGE_INFO} }
+  stores(first: $first, after: $after) { nodes { id name description maxEntriesPerKey maxAgeDays entryCount exportUrl createdAt } ${PAGE_INFO} }
   viewer { workspace { storeCount storeLimit } }
 }`;
 
@@ -36,7 +36,7 @@ export function storesScreen({ signal }) {
   });
 
   async function load(paging) {
-    const { stores, viewer } = await request(STORES, paging);
+    const { stores, viewer } = await read(STORES, paging);
     const { storeCount, storeLimit } = viewer.workspace;
     create.disabled = storeLimit !== null && storeCount >= storeLimit;
     fill(
@@ -55,7 +55,7 @@ export function storesScreen({ signal }) {
       { title: "Name", class: "lead", cell: nameAndDescription },
       countColumn("Entries", (store) => store.entryCount),
       { title: "Retention", cell: retention },
-      { title: "Created On (UTC)", cell: (store) => timeCell(store.createdAt) },
+      { title: "Created On (UTC)", class: "wraps", cell: (store) => timeCell(store.createdAt) },
       actionsColumn(
         { label: "Edit", allowed: can("STORE_UPDATE"), run: (store) => editStore(store, reload) },
         { label: "Download Excel", run: downloadStore },

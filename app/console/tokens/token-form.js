@@ -1,30 +1,33 @@
 // New Token. It offers only what the signed-in token holds, since none issues more than it has.
 
-import { request } from "../lib/api.js";
-import { h } from "../lib/dom.js";
+import { write } from "../lib/api.js";
+import { fill, h } from "../lib/dom.js";
 import { formatEnum, quoted } from "../lib/format.js";
-import { ID_LABELS, SCOPE_IDS, scopeOf } from "../lib/scopes.js";
-import { can } from "../lib/viewer.js";
-import { allowedKinds } from "../scopes/scope-picker.js";
-import { checkbox, field, input, notice, numberIn, numberInput, select } from "../ui/controls.js";
+import { SCOPE_IDS } from "../lib/scopes.js";
+import { can, viewer } from "../lib/viewer.js";
+import { allowedKinds } from "../scopes/scope-bar.js";
+import { scopeFields } from "../scopes/scope-fields.js";
+import { checkbox, FieldError, field, input, notice, select } from "../ui/controls.js";
 import { copyButton, formDialog, infoDialog } from "../ui/dialog.js";
+import { linesIn, secondsIn, textIn } from "../ui/readers.js";
+import { describeReach, scopesReached, storesReached } from "./reach.js";
 import { PERMISSIONS, ROLES, roleOf } from "./roles.js";
 
-const CREATE = `mutation ($input: TokenInput!, $workspace: String) {
-  createToken(input: $input, workspace: $workspace) { secret }
+const CREATE = `mutation ($input: TokenInput!, $workspace: String, $idempotencyKey: String) {
+  createToken(input: $input, workspace: $workspace, idempotencyKey: $idempotencyKey) { secret }
 }`;
-const DAY_SECONDS = 86_400;
+const PINS = { ACCOUNT: "No pin", PROJECT: "A project", WORKFLOW: "A workflow", RUN: "A run" };
 
 const labelled = (names) => Object.fromEntries(names.map((name) => [name, formatEnum(name)]));
 
 function checkboxes(legend, labels) {
-  const boxes = Object.entries(labels).map(([value, label]) => checkbox(label, { value, checked: true }));
-  const controls = boxes.map(({ box }) => box);
+  const choices = Object.entries(labels).map(([value, label]) => checkbox(label, { value, checked: true }));
+  const boxes = choices.map(({ box }) => box);
   return {
-    element: h("fieldset", null, h("legend", null, legend), h("div", { class: "choices" }, boxes)),
-    read: () => controls.filter((control) => control.checked).map((control) => control.value),
+    element: h("fieldset", null, h("legend", null, legend), h("div", { class: "choices" }, choices)),
+    read: () => boxes.filter((box) => box.checked).map((box) => box.value),
     tick(values) {
-      for (const control of controls) control.checked = values.includes(control.value);
+      for (const box of boxes) box.checked = values.includes(box.value);
     },
   };
 }
@@ -40,39 +43,73 @@ function permissionFields() {
   return { role, ...permissions };
 }
 
-function pinFields() {
-  const kind = select(
-    { ACCOUNT: "No pin", PROJECT: "A project", WORKFLOW: "A workflow", RUN: "A run" },
-    "ACCOUNT",
+function storeFields() {
+  const usual = viewer.stores ? "none" : "all";
+  const choice = select(
+    { ...(!viewer.stores && { all: "All stores" }), none: "No stores", some: "Only some…" },
+    usual,
   );
-  const boxes = Object.entries(ID_LABELS).map(([id, label]) => {
-    const control = input({ required: true });
-    return { id, control, element: field(label, control) };
-  });
-
-  function showNeeded() {
-    for (const { id, control, element } of boxes)
-      element.hidden = control.disabled = !SCOPE_IDS[kind.value].includes(id);
-  }
-
-  kind.addEventListener("change", showNeeded);
-  showNeeded();
-  const ids = () => Object.fromEntries(boxes.map(({ id, control }) => [id, control.value]));
+  const names = h("textarea", { rows: 2, required: true, spellcheck: "false" });
+  const namesField = field("Names of the stores", names, "One on each line.");
+  const showNames = () => namesField.toggleAttribute("hidden", choice.value !== "some");
+  choice.addEventListener("change", showNames);
+  showNames();
   return {
-    kind,
-    element: h(
-      "div",
-      { class: "columns" },
-      boxes.map((box) => box.element),
-    ),
-    read: () => (kind.value === "ACCOUNT" ? null : scopeOf(kind.value, ids())),
+    choice,
+    names,
+    namesField,
+    read: () => ({ all: null, none: [], some: linesIn(names) })[choice.value],
+    followPin(isPinned) {
+      if (choice.value !== "some") choice.value = isPinned ? "none" : usual;
+    },
   };
 }
 
-function showSecret(name, secret) {
+function reachFields() {
+  const pinKind = select(PINS, "ACCOUNT");
+  const pin = scopeFields(pinKind);
+  const kinds = checkboxes("Kinds of scope", labelled(allowedKinds()));
+  const stores = storeFields();
+  // As in the API, a pinned token reaches nothing that it would share with others unless it is given that.
+  pinKind.addEventListener("change", () => {
+    kinds.tick(Object.keys(SCOPE_IDS).slice(SCOPE_IDS[pinKind.value].length));
+    stores.followPin(pinKind.value !== "ACCOUNT");
+  });
+  return {
+    pinKind,
+    body: [
+      h(
+        "div",
+        { class: "columns" },
+        field("Pin to", pinKind, "Shuts out other projects, workflows or runs."),
+        field("Stores", stores.choice),
+      ),
+      pin.element,
+      stores.namesField,
+      kinds.element,
+    ],
+    blame: { ...pin.blame, STORE_NOT_FOUND: stores.names },
+    read: () => ({
+      pin: pinKind.value === "ACCOUNT" ? null : pin.read(),
+      scopeKinds: kinds.read(),
+      stores: stores.read(),
+    }),
+  };
+}
+
+/** Why a token could do nothing, if that is so. */
+function uselessness(token) {
+  const { permissions } = token;
+  if (permissions.includes("ADMIN") || scopesReached(token) || storesReached(token, String)) return null;
+  if (!permissions.length) return "Tick at least one permission.";
+  if (String(permissions) === "KEY_WRITE") return `Changing keys needs ${quoted(PERMISSIONS.KEY_READ)} too.`;
+  return "It reaches no store and no scope that its permissions are for.";
+}
+
+function showSecret(name, workspace, secret) {
   const block = h("pre", { class: "code secret" }, secret);
   infoDialog({
-    title: `The token ${quoted(name)}`,
+    title: `The token ${quoted(name)} for ${quoted(workspace)}`,
     body: [block, notice("warning", "Copy it now. It is never shown again.")],
     actions: copyButton(block),
   });
@@ -80,39 +117,60 @@ function showSecret(name, secret) {
 
 export function newToken(workspace, onDone) {
   const name = input({ required: true });
-  const days = numberInput({ min: 0, step: "any" });
+  const lifetime = input({ placeholder: "90d" });
   const permissions = permissionFields();
-  const pin = pinFields();
-  const kinds = checkboxes("Kinds of scope", labelled(allowedKinds()));
+  const reach = reachFields();
+  const summary = h("output", { class: "reach" });
+  const read = () => ({ permissions: permissions.read(), ...reach.read() });
+  const summarise = () =>
+    fill(
+      summary,
+      describeReach(read(), String).map((line) => h("p", null, line)),
+    );
+
+  function check(token) {
+    if (token.pin && token.permissions.includes("ADMIN"))
+      throw new FieldError(reach.pinKind, `A pinned token cannot have ${quoted(PERMISSIONS.ADMIN)}.`);
+    const cause = uselessness(token);
+    if (cause) throw new FieldError(permissions.role, `This token could do nothing. ${cause}`);
+  }
 
   const dialog = formDialog({
-    title: "New Token",
+    title: `New Token in the workspace ${quoted(workspace)}`,
     submit: "Create Token",
     wide: true,
     body: [
-      h("div", { class: "columns" }, field("Name", name), field("Role", permissions.role)),
-      permissions.element,
+      viewer.operator &&
+        workspace === viewer.workspace.name &&
+        notice(
+          "warning",
+          "This is your own workspace. For a customer's token, go to Workspaces and choose Tokens.",
+        ),
       h(
         "div",
         { class: "columns" },
-        field("Pin to", pin.kind, "Shuts out other projects, workflows or runs."),
-        field("Expires in days", days, "Empty: never."),
+        field("Name", name),
+        field("Role", permissions.role),
+        field("Expires after", lifetime, "Such as 12h or 90d. Empty: never."),
       ),
-      pin.element,
-      kinds.element,
+      permissions.element,
+      reach.body,
+      summary,
     ],
-    async action() {
-      const token = {
-        name: name.value,
-        permissions: permissions.read(),
-        pin: pin.read(),
-        scopeKinds: kinds.read(),
-        ttlSeconds: numberIn(days) && numberIn(days) * DAY_SECONDS,
-      };
-      const { createToken } = await request(CREATE, { input: token, workspace });
+    blame: { ...reach.blame, "The token's name": name, ttlSeconds: lifetime },
+    onDone,
+    async action({ idempotencyKey }) {
+      const token = { ...read(), name: textIn(name), ttlSeconds: secondsIn(lifetime) };
+      check(token);
+      const { createToken } = await write(CREATE, {
+        input: { ...token, allStores: !token.stores },
+        workspace: viewer.operator ? workspace : null,
+        idempotencyKey,
+      });
       dialog.close();
-      showSecret(token.name, createToken.secret);
-      onDone();
+      showSecret(token.name, workspace, createToken.secret);
     },
   });
+  for (const event of ["input", "change"]) dialog.addEventListener(event, summarise);
+  summarise();
 }

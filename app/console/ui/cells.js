@@ -5,13 +5,24 @@ import { formatCount, formatTime } from "../lib/format.js";
 import { button } from "./controls.js";
 import { whileBusy } from "./toast.js";
 
+const UNBROKEN_CHARACTERS = 16;
+const MOST_NAME_CHARACTERS = 120;
+
 export const dash = () => h("span", { class: "muted" }, "—");
 
 export const timeCell = (time) =>
   time ? h("time", { datetime: time, title: time }, formatTime(time)) : dash();
 
-/** A name exactly as it is stored, spaces included. */
-export const nameCell = (name) => (name == null ? dash() : h("span", { class: "name", title: name }, name));
+/** A name as it is stored. A long one wraps, and a very long one loses its middle, since ids differ at the end. */
+export function nameCell(name) {
+  if (name == null) return dash();
+  const letters = [...name];
+  const half = MOST_NAME_CHARACTERS / 2;
+  const isCut = letters.length > MOST_NAME_CHARACTERS;
+  const shown = isCut ? [...letters.slice(0, half), "…", ...letters.slice(-half)].join("") : name;
+  const kinds = ["name", letters.length > UNBROKEN_CHARACTERS && "long", name !== name.trim() && "padded"];
+  return h("span", { class: kinds.filter(Boolean).join(" "), title: name }, shown);
+}
 
 export const countColumn = (title, count) => ({
   title,

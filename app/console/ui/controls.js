@@ -19,10 +19,8 @@ export const iconButton = (label, name, onclick) =>
 export const input = (attributes) =>
   h("input", { type: "text", autocomplete: "off", spellcheck: "false", ...attributes });
 
-export const numberInput = (attributes) => input({ type: "number", ...attributes });
-
-/** The number in a field, or null if it is empty. */
-export const numberIn = (control) => (control.value === "" ? null : control.valueAsNumber);
+// Not type="number", which drops what it cannot read without a word: "30m" would become 30.
+export const numberInput = (attributes) => input({ inputmode: "numeric", ...attributes });
 
 /** `options` maps each value to its label. */
 export const select = (options, chosen, attributes) =>
@@ -77,7 +75,7 @@ export function field(label, control, hint) {
 
 export function setFieldError(control, message) {
   control.setAttribute("aria-invalid", Boolean(message));
-  fill(control.closest(".field").querySelector(".field-error"), message);
+  fill(control.closest(".field").querySelector(":scope > .field-error"), message);
 }
 
 /** A failure that is shown under the field that caused it. */

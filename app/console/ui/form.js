@@ -1,47 +1,93 @@
+// Running a form's action, and showing its failure in the form's own words.
+
 import { fill, h } from "../lib/dom.js";
-import { notice, setFieldError } from "./controls.js";
+import { quoted } from "../lib/format.js";
+import { Cancelled } from "../lib/visit.js";
+import { FieldError, notice, setFieldError } from "./controls.js";
 
 /** @import { Content } from "../lib/dom.js" */
-/** @typedef {{ body: Content, action: () => Promise<unknown>, blame?: Record<string, HTMLElement> }} FormOptions */
 
 /**
- * A form that runs `action` once at a time, and shows its failure in place: under the control that
- * `blame` gives for the error's code, or else between `body` and `footer`.
+ * What an action knows of the tries before it.
+ * @typedef {object} Attempt
+ * @property {string} idempotencyKey The same for each try, so that a write whose answer was lost is not made twice.
+ * @property {boolean} uncertain Whether an earlier try may have been applied.
+ */
+
+/**
+ * @typedef {object} FormOptions
+ * @property {Content} body
+ * @property {(attempt: Attempt) => Promise<unknown>} action
+ * @property {Record<string, HTMLElement>} [blame] The field behind an error code, or behind the API's name for it.
+ */
+
+const SAVED_BEFORE_EDITS =
+  "An earlier try was saved after all, without your latest edits. Close this form to see it.";
+
+/**
+ * A form that runs `action` once at a time. A failure shows under its field, or else above `footer`.
  * @param {FormOptions & { footer: Content }} options
  */
 export function actionForm({ body, footer, action, blame = {} }) {
   const failure = h("div", { class: "form-failure" });
-  const form = h("form", { onsubmit: submit }, h("div", { class: "form-body" }, body, failure), footer);
+  const content = h("div", { class: "form-body" }, body, failure);
+  const form = h("form", { onsubmit: submit, novalidate: true }, content, footer);
+  const attempt = { idempotencyKey: crypto.getRandomValues(new Uint32Array(4)).join("-"), uncertain: false };
 
   async function submit(event) {
     event.preventDefault();
     if (isBusy(form)) return;
-    form.setAttribute("aria-busy", "true");
+    form.ariaBusy = "true";
     fill(failure);
     for (const control of form.querySelectorAll("[aria-invalid=true]")) setFieldError(control, null);
     try {
-      await action();
+      requireFilled(form);
+      await action(attempt);
     } catch (error) {
-      show(error);
+      if (!(error instanceof Cancelled)) show(error);
     } finally {
-      form.removeAttribute("aria-busy");
+      form.ariaBusy = null;
     }
   }
 
   function show(error) {
-    const control = error.control ?? blame[error.code];
-    if (control?.checkVisibility()) {
-      setFieldError(control, error.message);
+    attempt.uncertain ||= error.uncertain;
+    const { control, message } = inFormsWords(error, blame);
+    const isAtField = control?.checkVisibility();
+    const isSettled = error.uncertain || error.code === "IDEMPOTENCY_CONFLICT";
+    fill(
+      failure,
+      !isAtField && notice("danger", message),
+      attempt.uncertain &&
+        !isSettled &&
+        notice("warning", "An earlier try got no answer, and may have been saved."),
+    ).scrollIntoView({ block: "nearest" });
+    if (isAtField) {
+      setFieldError(control, message);
       control.focus();
-    } else {
-      fill(failure, notice("danger", error.message)).scrollIntoView({ block: "nearest" });
     }
   }
 
   form.addEventListener("keydown", (event) => {
     if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) form.requestSubmit();
   });
-  return form;
+  return Object.assign(form, { attempt });
 }
 
 export const isBusy = (element) => element.matches("[aria-busy], :has(form[aria-busy])");
+
+function requireFilled(form) {
+  for (const control of form.querySelectorAll("[required]"))
+    if (control.checkVisibility() && !control.value.trim()) throw new FieldError(control, "Fill this in.");
+}
+
+function inFormsWords({ code, message, control }, blame) {
+  if (control) return { control, message };
+  if (code === "IDEMPOTENCY_CONFLICT") return { message: SAVED_BEFORE_EDITS };
+  const name = Object.keys(blame).find((each) => message.includes(each));
+  const label = name && blame[name].labels?.[0]?.textContent;
+  return {
+    control: blame[code] ?? (name && blame[name]),
+    message: label ? message.replace(new RegExp(`\`?${name}\`?`), quoted(label)) : message,
+  };
+}

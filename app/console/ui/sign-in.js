@@ -36,6 +36,8 @@ function signInScreen(reason, onSignedIn) {
 
 /** Calls `onSignedIn` at each sign-in, by link, kept token or form, and `onSignedOut` before the form shows. */
 export function requireSignIn(onSignedIn, onSignedOut) {
+  const plainTitle = document.title;
+
   function ask(reason) {
     onSignedOut();
     signInScreen(reason, onSignedIn);
@@ -45,13 +47,15 @@ export function requireSignIn(onSignedIn, onSignedOut) {
     try {
       await signIn(token);
     } catch (error) {
-      if (error.code === "UNAUTHENTICATED") return ask(error.message);
+      if (error.code === "UNAUTHENTICATED") return signOut(error.message);
       return fill(document.body, panel(errorState(error, () => enter(token))));
     }
     onSignedIn();
   }
 
   async function follow(code) {
+    // Whatever becomes of the link, the tab must not stay signed in as someone else.
+    if (currentToken()) signOut();
     try {
       enter(await exchangeCode(code));
     } catch (error) {
@@ -60,7 +64,12 @@ export function requireSignIn(onSignedIn, onSignedOut) {
     }
   }
 
-  addEventListener("signedout", (event) => ask(/** @type {CustomEvent} */ (event).detail));
+  addEventListener("signedout", (event) => {
+    // The address and the title name the last person's projects, keys and stores.
+    history.replaceState(null, "", location.pathname);
+    document.title = plainTitle;
+    ask(/** @type {CustomEvent} */ (event).detail);
+  });
   // Going back can restore a page from before signing out.
   addEventListener("pageshow", (event) => event.persisted && location.reload());
   addEventListener("hashchange", () => {

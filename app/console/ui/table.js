@@ -1,15 +1,19 @@
-// A table of one page of a list. The page's cursor is part of the address.
+// A table of one page of a list. It says so when what it shows may be out of date.
 
-import { currentAddress, setParams } from "../lib/address.js";
+import { serverNow } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
+import { formatTime } from "../lib/format.js";
 import { stringify } from "../lib/json.js";
-import { button, notice } from "./controls.js";
+import { pause, repeat } from "../lib/timing.js";
+import { notice } from "./controls.js";
 import { errorState, loadingState } from "./page.js";
+import { currentCursor, pager } from "./pager.js";
 
 const PAGE_SIZE = 50;
+const RETRY_MILLISECONDS = 3000;
 
 /** @import { Content } from "../lib/dom.js" */
-/** @typedef {{ nodes: any[], pageInfo: { hasNextPage: boolean, endCursor: string }, [more: string]: any }} Page */
+/** @typedef {{ nodes: any[], pageInfo: { hasNextPage: boolean, endCursor: string | null }, [more: string]: any }} Page */
 /** @typedef {{ title: string, cell: (node: any) => Content, class?: string, header?: Element }} Column */
 
 /**
@@ -19,81 +23,91 @@ const PAGE_SIZE = 50;
  * @param {(paging: { first: number, after?: string }) => Promise<Page>} options.load
  * @param {() => Content} [options.empty] Stands in for no rows.
  * @param {(page: Page) => Content} [options.summary] Goes beside the pager.
+ * @param {(failed: boolean) => void} [options.onLoad] Hears how each read went.
  * @param {AbortSignal} options.signal
  */
-export function pagedTable({ label, columns, load, empty, summary, signal }) {
-  const shown = columns.filter(Boolean);
+export function pagedTable({ label, columns, load, empty, summary, onLoad, signal }) {
+  const shown = columns.filter((column) => column !== false);
   const rows = new Rows(shown);
   const heading = (column) =>
     column.header ?? h("th", { class: column.class }, h("span", null, column.title));
-  const table = h(
-    "table",
-    { "aria-label": label },
-    h("thead", null, h("tr", null, shown.map(heading))),
-    rows.body,
-  );
+  const head = h("thead", null, h("tr", null, shown.map(heading)));
+  const scroller = h("div", { class: "scroller" }, h("table", { "aria-label": label }, head, rows.body));
 
-  const warning = h("div");
+  const pages = pager(turn);
   const total = h("span");
-  const previous = button("Previous", () => turnTo(earlier().at(-1), earlier().slice(0, -1)));
-  const next = button("Next", () => page && turnTo(page.pageInfo.endCursor, [...earlier(), cursor()]));
-  const pager = h("div", { class: "actions" }, previous, next);
-  const footer = h("footer", null, total, pager);
-  const scroller = h("div", { class: "scroller" }, table);
-  const element = h("section", { class: "card", tabindex: -1 }, loadingState());
+  const footer = h("footer", null, total, pages.element);
+  const warning = h("div", { class: "stale-warning" });
+  const card = h("section", { class: "card", tabindex: -1 }, loadingState());
+  const element = h("div", { class: "listing" }, warning, card);
 
-  const cursor = () => currentAddress().params.after;
-  // Cursors only lead forward, so the way back is kept with the history entry.
-  const earlier = () => history.state?.earlier ?? [];
   /** @type {Page | null} */
   let page = null;
+  let readAt = 0;
   let latestCall = 0;
+  let isLoading = false;
 
-  async function turnTo(after, cursors) {
-    setParams({ after }, { earlier: cursors });
+  function turn() {
     page = null;
-    element.classList.add("stale");
-    if (element.getBoundingClientRect().top < 0) element.scrollIntoView();
-    await reload();
+    card.classList.add("turning");
+    if (card.getBoundingClientRect().top < 0) card.scrollIntoView();
+    return reload();
   }
 
-  async function reload() {
+  const reload = () => show(() => load({ first: PAGE_SIZE, after: currentCursor() }));
+
+  /**
+   * Bring the page up to date with less than a whole read. `change` may decline, by returning nothing.
+   * @param {(page: Page) => Promise<Page> | undefined} change
+   */
+  function patch(change) {
+    const changed = page && !isLoading && !warning.hasChildNodes() && change(page);
+    return changed ? show(() => changed) : reload();
+  }
+
+  async function show(read) {
     if (signal.aborted) return;
     const call = ++latestCall;
-    const outcome = await load({ first: PAGE_SIZE, after: cursor() }).then(
-      (loaded) => () => draw(loaded),
-      (error) => () => drawFailure(error),
-    );
+    isLoading = true;
+    const [outcome] = await Promise.allSettled([read()]);
+    // A row that is replaced or moved under a pressed button would lose the click.
+    while (card.matches(":active")) await pause(50);
     if (call !== latestCall || signal.aborted) return;
-    const hadFocus = element.contains(document.activeElement);
-    element.classList.remove("stale");
-    await outcome();
-    if (hadFocus && document.activeElement === document.body) element.focus({ preventScroll: true });
+    isLoading = false;
+    const hadFocus = card.contains(document.activeElement);
+    card.classList.remove("turning");
+    onLoad?.(outcome.status === "rejected");
+    await (outcome.status === "fulfilled" ? draw(outcome.value) : drawFailure(outcome.reason));
+    if (hadFocus && document.activeElement === document.body) card.focus({ preventScroll: true });
   }
 
+  /** @param {Page} loaded */
   function draw(loaded) {
-    if (!loaded.nodes.length && cursor()) return turnTo(earlier().at(-1), earlier().slice(0, -1));
+    if (!loaded.nodes.length && currentCursor()) return pages.back();
     rows.show(loaded.nodes, { markChanges: page !== null });
     page = loaded;
-    if (!loaded.nodes.length) return fill(element, empty?.());
-    if (!element.contains(table)) fill(element, warning, scroller, footer);
+    readAt = serverNow();
     fill(warning);
+    if (!loaded.nodes.length) return fill(card, empty?.());
+    if (!card.contains(scroller)) fill(card, scroller, footer);
     fill(total, summary?.(loaded));
-    previous.disabled = !cursor();
-    next.disabled = !loaded.pageInfo.hasNextPage;
-    pager.hidden = previous.disabled && next.disabled;
-    footer.hidden = pager.hidden && !total.textContent;
+    pages.show(loaded.pageInfo);
+    footer.hidden = pages.element.hidden && !total.textContent;
   }
 
   function drawFailure(error) {
-    if (page && element.contains(table))
-      fill(warning, notice("warning", "This may be out of date. ", error.message));
-    else fill(element, errorState(error, restart));
+    if (!page) {
+      fill(warning);
+      // A refused cursor would be refused again.
+      return fill(card, errorState(error, error.code === "BAD_INPUT" ? pages.restart : turn));
+    }
+    const text = `This may be out of date: it was read at ${formatTime(readAt)} UTC. ${error.message}`;
+    if (warning.textContent !== text) fill(warning, notice("warning", text));
   }
 
-  const restart = () => turnTo(null, []);
   reload();
-  return { element, reload, restart };
+  repeat(() => warning.hasChildNodes() && !isLoading && reload(), RETRY_MILLISECONDS, signal);
+  return { element, reload, patch, restart: pages.restart };
 }
 
 /** Keeps the rows that did not change, so that a live update takes neither focus nor a selection away. */

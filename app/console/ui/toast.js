@@ -1,4 +1,5 @@
 import { h } from "../lib/dom.js";
+import { Cancelled } from "../lib/visit.js";
 
 export const toasts = h("div", { class: "toasts", role: "status" });
 
@@ -6,6 +7,10 @@ export function toast(message, tone = "") {
   const element = h("div", { class: `toast ${tone}` }, message);
   toasts.replaceChildren(element);
   setTimeout(() => element.remove(), tone === "danger" ? 10_000 : 4000);
+}
+
+export function toastFailure(error) {
+  if (!(error instanceof Cancelled)) toast(error.message, "danger");
 }
 
 /** A click handler that shows its button as busy while `action` runs, and a failure as a toast. */
@@ -17,7 +22,7 @@ export const whileBusy =
     try {
       await action();
     } catch (error) {
-      toast(error.message, "danger");
+      toastFailure(error);
     } finally {
       button.ariaBusy = null;
     }

@@ -4,6 +4,7 @@ import { h } from "../lib/dom.js";
 import { JsonError, parse, pretty, stringify } from "../lib/json.js";
 import { FieldError } from "./controls.js";
 import { copyButton, infoDialog } from "./dialog.js";
+import { whileBusy } from "./toast.js";
 
 const PREVIEW_CHARACTERS = 240;
 const COLOURED_CHARACTERS = 50_000;
@@ -23,19 +24,30 @@ function coloured(text) {
 
 export const jsonBlock = (value) => h("pre", { class: "code", tabindex: 0 }, coloured(pretty(value)));
 
-/** The start of a value, which opens the whole of it. */
+/**
+ * The start of a value's JSON, which opens the whole of it.
+ * @param {string} title
+ * @param {string} preview It ends in an ellipsis if it was cut.
+ * @param {() => unknown} readWhole
+ */
+export function previewCell(title, preview, readWhole) {
+  async function show() {
+    const block = jsonBlock(preview.endsWith("…") ? await readWhole() : parse(preview));
+    infoDialog({ title, body: block, actions: copyButton(block), wide: true });
+  }
+  const attributes = {
+    type: "button",
+    class: "value",
+    title: "Show the whole value",
+    onclick: whileBusy(show),
+  };
+  return h("button", attributes, coloured(preview));
+}
+
 export function valueCell(title, value) {
   const text = stringify(value);
   const preview = text.length > PREVIEW_CHARACTERS ? `${text.slice(0, PREVIEW_CHARACTERS)}…` : text;
-  function show() {
-    const block = jsonBlock(value);
-    infoDialog({ title, body: block, actions: copyButton(block), wide: true });
-  }
-  return h(
-    "button",
-    { type: "button", class: "value", title: "Show the whole value", onclick: show },
-    coloured(preview),
-  );
+  return previewCell(title, preview, () => value);
 }
 
 export const jsonEditor = (value) =>
@@ -55,3 +67,17 @@ export function jsonIn(editor) {
     throw new FieldError(editor, error.message);
   }
 }
+
+export function objectIn(editor) {
+  const value = jsonIn(editor);
+  if (value instanceof Map) return value;
+  throw new FieldError(editor, "This must be a JSON object, between { and }.");
+}
+
+/** The failures that a value is the cause of, for a form's `blame`. */
+export const blameValue = (editor) => ({
+  TYPE_MISMATCH: editor,
+  SCHEMA_VIOLATION: editor,
+  VALUE_TOO_LARGE: editor,
+  VALUE_TOO_DEEP: editor,
+});

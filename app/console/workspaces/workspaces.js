@@ -1,16 +1,16 @@
 // The operator's list of workspaces.
 
 import { go } from "../lib/address.js";
-import { PAGE_INFO, request } from "../lib/api.js";
+import { PAGE_INFO, PATIENCE, read, write } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { formatCount, quoted } from "../lib/format.js";
 import { viewer } from "../lib/viewer.js";
-import { actionsColumn, countColumn } from "../ui/cells.js";
-import { button, FieldError, field, input, numberIn, numberInput } from "../ui/controls.js";
+import { actionsColumn, countColumn, nameCell } from "../ui/cells.js";
+import { button, FieldError, field, input, numberInput } from "../ui/controls.js";
 import { confirmDialog, formDialog } from "../ui/dialog.js";
 import { pageHeader } from "../ui/page.js";
+import { textIn, wholeNumberIn } from "../ui/readers.js";
 import { pagedTable } from "../ui/table.js";
-import { toast } from "../ui/toast.js";
 
 const WORKSPACES = `query ($first: Int!, $after: String) {
   workspaces(first: $first, after: $after) { nodes { name storeCount storeLimit } ${PAGE_INFO} }
@@ -24,32 +24,34 @@ const DELETE = "mutation ($name: String!) { deleteWorkspace(name: $name) }";
 const limitField = (control) =>
   field("Store limit", control, "The most stores it may hold. Empty: no limit.");
 
+const limitIn = (control) => wholeNumberIn(control, 0, 1_000_000_000);
+
 function newWorkspace(onDone) {
   const name = input({ required: true });
-  const limit = numberInput({ min: 0 });
+  const limit = numberInput();
   formDialog({
     title: "New Workspace",
     submit: "Create Workspace",
     body: [field("Name", name), limitField(limit)],
-    blame: { ALREADY_EXISTS: name },
+    blame: { ALREADY_EXISTS: name, "The workspace's name": name },
+    onDone,
     async action() {
-      await request(CREATE, { name: name.value, limit: numberIn(limit) });
-      toast(`Created ${quoted(name.value)}. Give it a token next.`);
-      onDone();
+      await write(CREATE, { name: textIn(name), limit: limitIn(limit) });
+      return `Created ${quoted(textIn(name))}. Give it a token next.`;
     },
   });
 }
 
 function setLimit({ name, storeLimit }, onDone) {
-  const limit = numberInput({ min: 0, value: storeLimit });
+  const limit = numberInput({ value: storeLimit });
   formDialog({
     title: `Limit ${quoted(name)}`,
     submit: "Save",
     body: limitField(limit),
+    onDone,
     async action() {
-      await request(SET_LIMIT, { name, limit: numberIn(limit) });
-      toast("Saved the limit.");
-      onDone();
+      await write(SET_LIMIT, { name, limit: limitIn(limit) });
+      return "Saved the limit.";
     },
   });
 }
@@ -63,11 +65,11 @@ function deleteWorkspace({ name }, onDone) {
       h("p", null, "All its stores, keys, queues and tokens go for good."),
       field("Type its name to confirm", typed),
     ],
+    onDone,
     async action() {
       if (typed.value.trim() !== name.trim()) throw new FieldError(typed, `This is not ${quoted(name)}.`);
-      await request(DELETE, { name });
-      toast(`Deleted ${quoted(name)}.`);
-      onDone();
+      await write(DELETE, { name }, PATIENCE.bulk);
+      return `Deleted ${quoted(name)}.`;
     },
   });
 }
@@ -77,9 +79,9 @@ export function workspacesScreen({ signal }) {
   const table = pagedTable({
     label: "Workspaces",
     signal,
-    load: async (paging) => (await request(WORKSPACES, paging)).workspaces,
+    load: async (paging) => (await read(WORKSPACES, paging)).workspaces,
     columns: [
-      { title: "Name", class: "lead", cell: ({ name }) => h("span", { class: "title" }, name) },
+      { title: "Name", class: "lead", cell: ({ name }) => nameCell(name) },
       countColumn("Stores", ({ storeCount }) => storeCount),
       {
         title: "Store Limit",

@@ -1,0 +1,70 @@
+// Reading one entry again, and deleting it.
+
+import { PAGE_INFO, read, write } from "../lib/api.js";
+import { h } from "../lib/dom.js";
+import { formatTime, quoted } from "../lib/format.js";
+import { isSame } from "../lib/json.js";
+import { confirmDialog, confirmFirst } from "../ui/dialog.js";
+import { jsonBlock } from "../ui/values.js";
+
+const FIELDS = "id key entryId value";
+const BY_ENTRY_ID = `query ($store: String!, $key: String!, $entryId: ID!) {
+  entry(store: $store, key: $key, entryId: $entryId) { ${FIELDS} }
+}`;
+const BY_TIME = `query ($store: String!, $key: String!, $window: WindowInput!, $after: String) {
+  entries(store: $store, key: $key, window: $window, after: $after) { nodes { ${FIELDS} } ${PAGE_INFO} }
+}`;
+const DELETE = "mutation ($store: String!, $id: ID!) { deleteEntry(store: $store, id: $id) }";
+
+/** An entry's value without the two members that reads add. */
+export const ownValue = (entry) =>
+  new Map([...entry.value].filter(([name]) => name !== "key" && name !== "entryId"));
+
+/** The entry as it is now. The API finds one by its entry ID, or else among those of its key and moment. */
+export async function existingEntry(store, { id, key, entryId, createdAt }) {
+  if (entryId !== null) {
+    const { entry } = await read(BY_ENTRY_ID, { store: store.id, key, entryId });
+    if (entry) return entry;
+  } else {
+    const window = { from: createdAt, to: new Date(Date.parse(createdAt) + 1).toISOString() };
+    /** @type {import("../ui/table.js").Page} */
+    let page = { nodes: [], pageInfo: { hasNextPage: true, endCursor: null } };
+    while (page.pageInfo.hasNextPage) {
+      page = (await read(BY_TIME, { store: store.id, key, window, after: page.pageInfo.endCursor })).entries;
+      for (const entry of page.nodes) if (entry.id === id) return entry;
+    }
+  }
+  throw new Error("This entry no longer exists.");
+}
+
+export async function deleteEntry(store, listed, onDone) {
+  const seen = await existingEntry(store, listed);
+  confirmDialog({
+    title: "Delete this entry?",
+    body: [
+      h(
+        "p",
+        null,
+        `It was stored under ${quoted(seen.key)} on ${formatTime(listed.createdAt)} UTC, and goes for good.`,
+      ),
+      jsonBlock(ownValue(seen)),
+    ],
+    submit: "Delete Entry",
+    onDone,
+    async action() {
+      const current = await existingEntry(store, listed);
+      if (!isSame(current.value, seen.value))
+        await confirmFirst({
+          title: "This entry has changed",
+          body: [
+            h("p", null, "It was written after you opened this. It now holds:"),
+            jsonBlock(ownValue(current)),
+          ],
+          yes: "Delete It Anyway",
+          no: "Keep It",
+        });
+      await write(DELETE, { store: store.id, id: current.id });
+      return "Deleted the entry.";
+    },
+  });
+}

@@ -1,0 +1,85 @@
+// Reading one key, and removing keys.
+
+import { PATIENCE, read, unlessConflict, write } from "../lib/api.js";
+import { h } from "../lib/dom.js";
+import { counted, quoted } from "../lib/format.js";
+import { describeScope } from "../lib/scopes.js";
+import { confirmDialog, confirmFirst } from "../ui/dialog.js";
+import { toast } from "../ui/toast.js";
+import { jsonBlock } from "../ui/values.js";
+
+const MOST_COUNTED = 1_000_000;
+
+const GET = `query ($scope: ScopeInput!, $key: String!) {
+  getValue(scope: $scope, key: $key) { found value type version expiresAt }
+}`;
+const COUNT = `query ($scope: ScopeInput!, $prefix: String) {
+  count: countKeys(scope: $scope, prefix: $prefix, atMost: ${MOST_COUNTED})
+}`;
+const DELETE = `mutation ($scope: ScopeInput!, $key: String!, $ifVersion: Long) {
+  deleteValue(scope: $scope, key: $key, ifVersion: $ifVersion) { found }
+}`;
+const CLEAR = `mutation ($scope: ScopeInput!, $prefix: String, $all: Boolean!) {
+  removed: clearScope(scope: $scope, prefix: $prefix, all: $all)
+}`;
+
+/** A count that stopped at `most`. */
+export const countedKeys = (count, most) => `${counted(count, "key")}${count < most ? "" : " or more"}`;
+
+export const readKey = async (scope, key) => (await read(GET, { scope, key })).getValue;
+
+export async function existingKey(scope, key) {
+  const current = await readKey(scope, key);
+  if (!current.found) throw new Error(`The key ${quoted(key)} has been deleted, or has expired.`);
+  return current;
+}
+
+export async function deleteKey(scope, key, onDone) {
+  const seen = await existingKey(scope, key);
+  confirmDialog({
+    title: `Delete ${quoted(key)}?`,
+    body: [h("p", null, "The key and this value go for good."), jsonBlock(seen.value)],
+    submit: "Delete Key",
+    onDone,
+    async action() {
+      if (await unlessConflict(write(DELETE, { scope, key, ifVersion: seen.version })))
+        return "Deleted the key.";
+      const current = await readKey(scope, key);
+      if (!current.found) return "The key is gone.";
+      await confirmFirst({
+        title: "This key has changed",
+        body: [
+          h("p", null, "It was written after you opened this. Its value is now:"),
+          jsonBlock(current.value),
+        ],
+        yes: "Delete It Anyway",
+        no: "Keep It",
+      });
+      // With no version, or a key that changes every second could never be deleted.
+      await write(DELETE, { scope, key });
+      return "Deleted the key.";
+    },
+  });
+}
+
+export async function clearKeys(scope, prefix, onDone) {
+  const { count } = await read(COUNT, { scope, prefix });
+  if (!count) return toast("There are no keys to clear.");
+  const which = prefix ? `every key that starts with ${quoted(prefix)}` : "every key";
+  confirmDialog({
+    title: `Clear ${countedKeys(count, MOST_COUNTED)}?`,
+    body: h(
+      "p",
+      null,
+      `This removes ${which} in `,
+      h("strong", null, describeScope(scope)),
+      " for good. Its queues, and other scopes, stay.",
+    ),
+    submit: "Clear Keys",
+    onDone,
+    async action() {
+      const { removed } = await write(CLEAR, { scope, prefix, all: !prefix }, PATIENCE.bulk);
+      return `Removed ${counted(removed, "key")}.`;
+    },
+  });
+}

@@ -1,0 +1,59 @@
+// Which scope a screen shows, and the ways from it to others.
+
+import { href } from "../lib/address.js";
+import { h } from "../lib/dom.js";
+import { ID_LABELS, idsOf, lineage, SCOPE_IDS, scopeOf } from "../lib/scopes.js";
+import { viewer } from "../lib/viewer.js";
+import { nameCell } from "../ui/cells.js";
+import { segments } from "../ui/controls.js";
+
+/** @import { Scope } from "../lib/scopes.js" */
+
+export const allowedKinds = () => Object.keys(SCOPE_IDS).filter((kind) => viewer.scopeKinds.includes(kind));
+
+export const pinnedId = (id) => viewer.pin?.[id] ?? null;
+
+/** The scope in the address, filled in from the token's pin. It may still lack ids. */
+export function scopeIn(params) {
+  const kinds = allowedKinds();
+  const kind =
+    [params.kind, viewer.pin?.kind].find((wanted) => kinds.includes(wanted)) ?? kinds[0] ?? "ACCOUNT";
+  return scopeOf(
+    kind,
+    Object.fromEntries(Object.keys(ID_LABELS).map((id) => [id, params[id] ?? pinnedId(id)])),
+  );
+}
+
+/**
+ * A scope's own id, as a link to a screen of it if the token may open that.
+ * @param {string} path
+ * @param {Scope} scope
+ */
+export function scopeLink(path, scope) {
+  const name = nameCell(idsOf(scope).at(-1) ?? "Account");
+  return allowedKinds().includes(scope.kind)
+    ? h("a", { href: href(path, scopeOf(scope.kind, scope)) }, name)
+    : name;
+}
+
+/**
+ * @param {string} path
+ * @param {Scope} scope
+ */
+export function scopeBar(path, scope) {
+  const steps = lineage(scope).map((step) =>
+    h(
+      "li",
+      null,
+      step.kind === scope.kind ? nameCell(idsOf(scope).at(-1) ?? "Account") : scopeLink(path, step),
+    ),
+  );
+  const tab = (to, label) => ({ label, href: href(to, scope), current: to === path });
+  return h(
+    "div",
+    { class: "toolbar" },
+    segments("What to show", [tab("keys", "Keys"), tab("queues", "Queues")]),
+    h("nav", { class: "trail", "aria-label": "Scope" }, h("ol", null, steps)),
+    h("a", { class: "aside", href: href("scopes") }, "Find another scope"),
+  );
+}

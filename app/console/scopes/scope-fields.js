@@ -1,0 +1,35 @@
+// Naming a scope in a form.
+
+import { h } from "../lib/dom.js";
+import { ID_LABELS, SCOPE_IDS, scopeOf } from "../lib/scopes.js";
+import { field, input } from "../ui/controls.js";
+import { textIn } from "../ui/readers.js";
+import { pinnedId } from "./scope-bar.js";
+
+/**
+ * A field for each id that the chosen kind needs.
+ * @param {HTMLSelectElement} kind
+ */
+export function scopeFields(kind) {
+  const boxes = Object.entries(ID_LABELS).map(([id, label]) => {
+    const control = input({ required: true, value: pinnedId(id), readonly: pinnedId(id) !== null });
+    return { id, control, element: field(label, control) };
+  });
+
+  function showNeeded() {
+    for (const { id, element } of boxes) element.hidden = !SCOPE_IDS[kind.value].includes(id);
+  }
+
+  kind.addEventListener("change", showNeeded);
+  showNeeded();
+  const elements = boxes.map((box) => box.element);
+  return {
+    element: h("div", { class: "columns" }, elements),
+    blame: Object.fromEntries(boxes.map(({ id, control }) => [`The ${id} id`, control])),
+    read: () =>
+      scopeOf(
+        kind.value,
+        Object.fromEntries(boxes.map(({ id, control }) => [id, pinnedId(id) ?? textIn(control)])),
+      ),
+  };
+}

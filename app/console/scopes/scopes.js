@@ -1,0 +1,82 @@
+// Finding a project, workflow or run: by pasting its id, or in the tree.
+
+import { go, setParams } from "../lib/address.js";
+import { read } from "../lib/api.js";
+import { fill, h } from "../lib/dom.js";
+import { formatEnum } from "../lib/format.js";
+import { idsOf, SCOPE_FIELDS } from "../lib/scopes.js";
+import { button, field, searchBox, select } from "../ui/controls.js";
+import { formDialog } from "../ui/dialog.js";
+import { card, emptyState, errorState, loadingState, pageHeader, toolbar } from "../ui/page.js";
+import { allowedKinds } from "./scope-bar.js";
+import { scopeFields } from "./scope-fields.js";
+import { branch } from "./tree.js";
+
+const FIND = `query ($text: String!) { findScopes(text: $text, first: 50) { nodes { ${SCOPE_FIELDS} } complete } }`;
+
+const tree = (...items) => h("ul", { class: "tree", "aria-label": "Scopes" }, items);
+
+function found({ nodes, complete }) {
+  if (!nodes.length && complete)
+    return emptyState(
+      "search",
+      "No scope has this id",
+      "A run is found by the start of its id, and only while it holds a key or an item.",
+    );
+  const place = (scope) => scope.kind !== "PROJECT" && `in ${idsOf(scope).slice(0, -1).join(" / ")}`;
+  return tree(
+    nodes.map((scope) => branch(scope, false, place(scope))),
+    !complete && h("li", { class: "note" }, "There may be more. Type more of the id."),
+  );
+}
+
+function openByIds() {
+  const kinds = allowedKinds();
+  const kind = select(Object.fromEntries(kinds.map((name) => [name, formatEnum(name)])), kinds.at(-1));
+  const ids = scopeFields(kind);
+  formDialog({
+    title: "Open a Scope",
+    submit: "Open",
+    wide: true,
+    body: [field("Kind", kind, "Scopes need no creating, so it need not hold anything yet."), ids.element],
+    action: async () => {},
+    onDone: () => go("keys", ids.read()),
+  });
+}
+
+/** An address that names only part of a scope is searched for. */
+export function scopesScreen({ params }) {
+  const results = card();
+  let text = "";
+
+  async function show(typed) {
+    const wanted = typed.trim();
+    text = wanted;
+    if (!wanted) return fill(results, tree(branch({ kind: "ACCOUNT" }, true, "Last written (UTC)")));
+    fill(results, loadingState());
+    const content = await read(FIND, { text: wanted }).then(
+      ({ findScopes }) => found(findScopes),
+      (error) => errorState(error, () => show(typed)),
+    );
+    if (text === wanted) fill(results, content);
+  }
+
+  function search(typed) {
+    setParams({ find: typed.trim(), project: null, workflow: null, run: null });
+    show(typed);
+  }
+
+  const first = params.find ?? params.run ?? params.workflow ?? params.project ?? "";
+  show(first);
+  const box = searchBox("Find a project, workflow or run by its id", first, search);
+  box.classList.add("wide");
+  return [
+    pageHeader({
+      title: "Scopes",
+      description: "The projects, workflows and runs that hold keys or queues, newest first.",
+      actions: button("Open by IDs", openByIds),
+    }),
+    toolbar(box),
+    results,
+  ];
+}

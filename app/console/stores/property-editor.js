@@ -1,0 +1,149 @@
+// The rows of the schema builder. An object has rows of its own, and a list has one for its items.
+
+import { fill, h } from "../lib/dom.js";
+import { button, checkbox, FieldError, field, iconButton, input, select } from "../ui/controls.js";
+import { linesIn, textIn } from "../ui/readers.js";
+import {
+  CUSTOM,
+  choicesOf,
+  fitsRows,
+  keywordsOf,
+  TYPES,
+  toRows,
+  typeKeywords,
+  typeOf,
+  withChoices,
+  withRows,
+  withType,
+} from "./schema-rows.js";
+
+/**
+ * Edits part of a definition. `shown` are the keywords that it stands for.
+ * @typedef {{ element: HTMLElement | false, read: () => any, shown: string[] }} Part
+ */
+
+const BLANK_ROW = { name: "", definition: new Map([["type", "string"]]), required: false };
+
+/**
+ * The rows of an object's properties.
+ * @returns {Part}
+ */
+export function propertiesEditor(schema, { nested = false } = {}) {
+  const readers = new Map();
+  const list = h("div", { class: "properties" });
+  const addBlank = () => addRow(BLANK_ROW).querySelector("input")?.focus();
+  const add = button(nested ? "Add Field" : "Add Property", addBlank, { icon: "plus" });
+
+  function addRow(row) {
+    const word = nested ? "Field" : "Property";
+    const name = input({ value: row.name, placeholder: word, "aria-label": word });
+    const definition = definitionEditor(row.definition, "Type");
+    const required = checkbox("Required", { checked: row.required });
+    const line = h(
+      "div",
+      { class: "property" },
+      name,
+      definition.type,
+      required,
+      iconButton("Remove", "close", remove),
+    );
+    const element = h("div", { role: "group", "aria-label": row.name || word }, line, definition.details);
+
+    function remove() {
+      readers.delete(element);
+      element.remove();
+      list.dispatchEvent(new Event("input", { bubbles: true }));
+      add.focus();
+    }
+
+    readers.set(element, () => {
+      // A name that the schema already has stays as it is, spaces and all.
+      const typed = name.value === row.name ? row.name : textIn(name);
+      if (!typed && row !== BLANK_ROW) throw new Error("A property has no name. Name or remove it.");
+      return typed && { name: typed, definition: definition.read(), required: required.box.checked };
+    });
+    return list.appendChild(element);
+  }
+
+  const rows = toRows(schema);
+  for (const row of rows.length || nested ? rows : [BLANK_ROW]) addRow(row);
+  return {
+    element: h("div", { class: "rows-pane" }, list, add),
+    read: () => withRows(schema, [...readers.values()].map((read) => read()).filter(Boolean)),
+    shown: ["properties", "required"],
+  };
+}
+
+/** A type, and under it what that type can be given. Going back to the first type brings its rules back. */
+function definitionEditor(initial, label, customLabel = "Custom") {
+  const types = typeOf(initial) === CUSTOM ? { [CUSTOM]: customLabel, ...TYPES } : TYPES;
+  const type = select(types, typeOf(initial), { "aria-label": label, onchange: draw });
+  const details = h("div", { class: "property-details" });
+  /** @type {Part} */
+  let part;
+
+  function draw() {
+    const definition = withType(initial, type.value);
+    part = partFor(definition);
+    const shown = [...typeKeywords(definition), ...part.shown];
+    const others = keywordsOf(definition).filter((keyword) => !shown.includes(keyword));
+    const dropped = keywordsOf(initial).filter(
+      (keyword) => !keywordsOf(definition).includes(keyword) && !typeKeywords(initial).includes(keyword),
+    );
+    fill(
+      details,
+      part.element,
+      others.length > 0 && h("p", { class: "hint" }, `Also has ${others.join(", ")}: see Raw JSON.`),
+      dropped.length > 0 && h("p", { class: "hint" }, `The new type drops ${dropped.join(", ")}.`),
+    );
+  }
+
+  draw();
+  return { type, details, read: () => part.read() };
+}
+
+/** @returns {Part} */
+function partFor(definition) {
+  const type = typeOf(definition);
+  if (type === "object" && fitsRows(definition)) return propertiesEditor(definition, { nested: true });
+  if (type === "array") return itemsEditor(definition);
+  const choices = type !== CUSTOM && choicesOf(definition);
+  return choices ? choicesEditor(definition, choices) : { element: false, read: () => definition, shown: [] };
+}
+
+/** @returns {Part} */
+function itemsEditor(definition) {
+  const items = definitionEditor(
+    definition.get("items"),
+    "Type of items",
+    definition.has("items") ? "Custom" : "Any",
+  );
+  const line = h("div", { class: "property" }, h("span", { class: "hint" }, "Each item is"), items.type);
+  return {
+    element: h("div", null, line, items.details),
+    read: () => (items.read() === undefined ? definition : new Map(definition).set("items", items.read())),
+    shown: ["items"],
+  };
+}
+
+/** @returns {Part} */
+function choicesEditor(definition, choices) {
+  const lines = h("textarea", { rows: 3, spellcheck: "false" }, choices.join("\n"));
+  const element = h(
+    "details",
+    { open: choices.length > 0 },
+    h("summary", null, "Allow only some values"),
+    field("Allowed values", lines, "One on each line. Empty allows any."),
+  );
+
+  function read() {
+    try {
+      return lines.value === lines.defaultValue ? definition : withChoices(definition, linesIn(lines));
+    } catch (error) {
+      element.open = true;
+      throw new FieldError(lines, error.message);
+    }
+  }
+
+  return { element, read, shown: ["enum"] };
+}

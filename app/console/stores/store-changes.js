@@ -1,0 +1,62 @@
+// What an edit of a store would cost, which is asked about before it is saved.
+
+import { h } from "../lib/dom.js";
+import { quoted } from "../lib/format.js";
+import { isSame } from "../lib/json.js";
+import { notice } from "../ui/controls.js";
+import { confirmFirst } from "../ui/dialog.js";
+import { jsonBlock } from "../ui/values.js";
+import { countedEntries, existingStore, writers } from "./store-actions.js";
+
+export const LABELS = {
+  name: "Name",
+  description: "Description",
+  maxEntriesPerKey: "Max entries per key",
+  maxAgeDays: "Max age in days",
+  valueSchema: "Value schema",
+};
+
+/** The members of `edited` that differ from those of `before`. */
+export const differences = (before, edited) =>
+  Object.fromEntries(Object.entries(edited).filter(([name, value]) => !isSame(value, before[name])));
+
+/** Asks before `changes` replace what someone else has changed since the form showed `seen`. */
+export async function confirmOverwriting(seen, current, changes) {
+  const clashes = Object.keys(changes).filter((name) => !isSame(seen[name], current[name]));
+  if (!clashes.length) return;
+  await confirmFirst({
+    title: "Someone else changed this store",
+    body: clashes.map((name) => [h("p", null, `${quoted(LABELS[name])} is now:`), jsonBlock(current[name])]),
+    yes: "Replace It With Mine",
+  });
+}
+
+async function retentionLoss(store, { maxEntriesPerKey, maxAgeDays }) {
+  if (!store.entryCount || !(maxEntriesPerKey < store.maxEntriesPerKey || maxAgeDays < store.maxAgeDays))
+    return null;
+  return notice(
+    "danger",
+    `Lower limits remove entries for good. The store has ${countedEntries(store.entryCount)}.`,
+  );
+}
+
+async function harmToWorkflows(store, { name, valueSchema }) {
+  if (!(name || valueSchema)) return null;
+  const { writtenBy } = await existingStore(store, "writtenBy { project workflow }");
+  const harms = [
+    name && `still use the name ${quoted(store.name)}`,
+    valueSchema && "write values that the new schema refuses",
+  ].filter(Boolean);
+  if (!(name || store.entryCount)) return null;
+  return [
+    h("p", null, `Workflows will fail if they ${harms.join(", or ")}.`),
+    writers(writtenBy, "These write to it:"),
+  ];
+}
+
+/** Asks before `changes` remove entries or break workflows. */
+export async function confirmConsequences(store, changes) {
+  const body = await Promise.all([retentionLoss(store, changes), harmToWorkflows(store, changes)]);
+  if (body.some(Boolean))
+    await confirmFirst({ title: `Save these changes to ${quoted(store.name)}?`, body, yes: "Save Anyway" });
+}

@@ -1,0 +1,43 @@
+// Reading what was typed. Each reader refuses a mistake at its field, before anything is sent.
+
+import { parseDuration } from "../lib/durations.js";
+import { formatCount } from "../lib/format.js";
+import { FieldError } from "./controls.js";
+
+const MOST_DAYS = 36_500;
+
+/**
+ * A name without the spaces that pasting leaves around it, or null if there is none.
+ * @param {HTMLInputElement | HTMLTextAreaElement} control
+ */
+export const textIn = (control) => control.value.trim() || null;
+
+/** @param {HTMLTextAreaElement} control */
+export const linesIn = (control) =>
+  control.value
+    .split("\n")
+    .map((line) => line.trim())
+    .filter(Boolean);
+
+/**
+ * @param {HTMLInputElement} control
+ * @param {number} least
+ * @param {number} most
+ */
+export function wholeNumberIn(control, least, most) {
+  const text = textIn(control);
+  if (text === null) return null;
+  const number = /^(\d+|\d{1,3}(,\d{3})+)$/.test(text) ? Number(text.replaceAll(",", "")) : NaN;
+  if (number >= least && number <= most) return number;
+  throw new FieldError(control, `Give a whole number from ${least} to ${formatCount(most)}.`);
+}
+
+/** @param {HTMLInputElement} control */
+export function secondsIn(control) {
+  const text = textIn(control);
+  if (text === null) return null;
+  const seconds = parseDuration(text);
+  if (Number.isNaN(seconds)) throw new FieldError(control, "Give a number and a unit: 45s, 30m, 12h or 7d.");
+  if (seconds > 0 && seconds <= MOST_DAYS * 86_400) return seconds;
+  throw new FieldError(control, `Give more than 0 seconds, and at most ${formatCount(MOST_DAYS)} days.`);
+}

@@ -1,0 +1,63 @@
+"""What every form does alike."""
+
+import re
+
+from playwright.sync_api import expect
+
+from tests.console.console import Console
+
+
+def test_typed_work_is_not_lost_to_escape_or_to_going_back(console, page):
+    console.open("keys").press("New Key")
+    page.keyboard.press("Escape")
+    expect(console.dialog).to_have_count(0)
+
+    console.press("New Key")
+    console.fill({"Value": "half a thought"})
+    for _ in range(2):
+        page.keyboard.press("Escape")
+        expect(console.dialog.last).to_contain_text("Discard your changes?")
+        page.keyboard.press("Escape")
+        expect(console.dialog).to_have_count(1)
+    page.go_back()
+    expect(page.get_by_text("No stores yet")).to_be_visible()
+    expect(console.dialog.get_by_label("Value")).to_have_value("half a thought")
+    console.press("Close dialog")
+    console.submit("Discard")
+
+
+def test_mistakes_are_shown_at_their_field_in_the_forms_words(console):
+    console.press("New Store")
+    good = {"Name": "invoices", "Description": "", "Max entries per key": "1,000", "Max age in days": "30"}
+    for label, typed, message in [
+        ("Name", "   ", "Fill this in."),
+        ("Name", "n" * 300, "“Name” must have 1 to 256 bytes"),
+        ("Description", "d" * 3000, "“Description” may have at most"),
+        ("Max entries per key", "99999999999", "Give a whole number from 1 to 1,000,000."),
+        ("Max age in days", "30d", "Give a whole number from 1 to 36,500."),
+    ]:
+        console.fill(good | {label: typed})
+        console.press("Create Store")
+        expect(console.dialog.get_by_label(label)).to_have_accessible_description(re.compile(re.escape(message)))
+    console.fill(good)
+    console.press("Raw JSON")
+    console.fill({"JSON Schema": "null"})
+    console.press("Create Store")
+    expect(console.dialog.get_by_label("JSON Schema")).to_have_accessible_description(re.compile("a JSON object"))
+
+
+def test_an_expiry_that_the_server_refuses_is_shown_at_its_field(page, workspace):
+    console = Console(page).sign_in(workspace.issue(role="ADMIN", ttlSeconds=3600).token).open("tokens")
+    console.press("New Token")
+    console.fill({"Name": "airflow-production", "Expires after": "2h"})
+    console.press("Create Token")
+    expect(page.get_by_label("Expires after")).to_have_accessible_description(re.compile("outlasts it"))
+    expect(console.dialog).not_to_contain_text("ttlSeconds")
+
+
+def test_durations_need_units(page):
+    page.goto("/console")
+    parse = "async (text) => String((await import('/console/lib/durations.js')).parseDuration(text))"
+    read = {"30m": "1800", " 1h 30min ": "5400", "1.5 Days": "129600", "45s": "45", "2w": "1209600"}
+    refused = dict.fromkeys(["30", "1h 30", "3M", "3 months", "-5m", "1,5h", "1e3s", "m"], "NaN")
+    assert {text: page.evaluate(parse, text) for text in read | refused} == read | refused

@@ -1,0 +1,60 @@
+from playwright.sync_api import expect
+
+from tests.console.console import Console
+
+WORKFLOW = {"kind": "WORKFLOW", "project": "finance-data-platform", "workflow": "nightly_supplier_invoice_sync"}
+RUNS = [f"scheduled__2026-10-{day:02}T02:30:00+00:00" for day in (3, 1, 2)]
+
+
+def run(id):
+    return WORKFLOW | {"kind": "RUN", "run": id}
+
+
+def test_the_tree_leads_to_runs_newest_first_and_back(console, page, workspace):
+    workspace.set("owner", "ops", {"kind": "PROJECT", "project": "customer-support"})
+    for id in RUNS:
+        workspace.set("day", id, run(id))
+    page.get_by_role("link", name="Scopes").click()
+    names = page.get_by_role("list", name="Scopes").locator(".name")
+    expect(names).to_have_text(["Account", WORKFLOW["project"], "customer-support"])
+    console.press(f"Below Project {WORKFLOW['project']}")
+    shown = ["Account", WORKFLOW["project"], WORKFLOW["workflow"], *reversed(RUNS), "customer-support"]
+    expect(names).to_have_text(shown)
+
+    page.get_by_role("link", name=RUNS[1]).click()
+    expect(console.cells("Value")).to_have_text([f'"{RUNS[1]}"'])
+    page.go_back()
+    expect(names).to_have_text(shown)
+
+
+def test_a_pasted_run_id_or_a_workflow_alone_is_found(console, page, workspace):
+    workspace.set("day", 3, run(RUNS[0]))
+    console.open("keys?kind=WORKFLOW&workflow=invoice_sync")
+    expect(page.get_by_role("link", name=WORKFLOW["workflow"])).to_be_visible()
+    page.get_by_role("searchbox").fill("nothing-like-it")
+    expect(page.get_by_text("No scope has this id")).to_be_visible()
+    page.get_by_role("searchbox").fill(f" {RUNS[0]} ")
+    page.get_by_role("link", name=RUNS[0]).click()
+    expect(console.cells("Key")).to_have_text(["day"])
+    page.get_by_role("navigation", name="Scope").get_by_role("link", name=WORKFLOW["workflow"]).click()
+    expect(page.get_by_text("No keys in this scope")).to_be_visible()
+
+
+def test_an_empty_scope_is_opened_by_its_ids(console, api):
+    console.open("scopes").press("Open by IDs")
+    console.dialog.get_by_label("Kind").select_option("Workflow")
+    console.fill({"Project": " acme ", "Workflow": "a/b & c?"})
+    console.submit("Open")
+    console.press("New Key")
+    console.fill({"Key": " cursor ", "Value": "1"})
+    console.submit("Add Key")
+    assert api.getValue(scope={"kind": "WORKFLOW", "project": "acme", "workflow": "a/b & c?"}, key="cursor")["found"]
+
+
+def test_a_pinned_token_gets_links_only_to_what_it_reaches(page, workspace):
+    workspace.set("day", 3, run(RUNS[0]))
+    workspace.set("secret", 1, WORKFLOW | {"workflow": "payroll"})
+    Console(page).sign_in(workspace.issue(role="VIEWER", pin=WORKFLOW).token).open("scopes")
+    tree = page.get_by_role("list", name="Scopes")
+    expect(tree.locator(".name")).to_have_text(["Account", WORKFLOW["project"], WORKFLOW["workflow"], RUNS[0]])
+    expect(tree.locator("a .name")).to_have_text([WORKFLOW["workflow"], RUNS[0]])
