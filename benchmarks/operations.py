@@ -84,6 +84,7 @@ OPERATIONS = [
               sizes=(LARGE,)),
 
     Operation("addToCollection", QUEUE | VALUE, "id", '"id":"', then=data.items_ready, sizes=BOTH),
+    Operation("addItems", QUEUE | {"items": [VALUE]}, "id", '"id":"', then=data.items_ready),
     Operation("shiftCollection", QUEUE, "value", '"value":"@V@', data.items, data.items_taken, sizes=BOTH,
               supply=12_000),
     Operation("leaseFromCollection", QUEUE | {"leaseSeconds": data.HOUR}, "receipt value",

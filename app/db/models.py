@@ -169,7 +169,9 @@ class Collection(_InScope, table=True):
     delayed: int = _number()
     leased: int = _number()
     dead: int = _number()
-    front: int = _number()
+    ready_from: int = _number()
+    blocked: int = _number()
+    total_bytes: int = _number()
 
 
 class Item(_InScope, table=True):
@@ -185,6 +187,12 @@ class Item(_InScope, table=True):
             "id",
             postgresql_where=text("due_at IS NOT NULL"),
         ),
+        Index(
+            "items_blocked",
+            *("workspace", "scope", "collection", "group", "id"),
+            sqlite_where=text("unblocked_due_at IS NOT NULL"),
+            postgresql_where=text("unblocked_due_at IS NOT NULL"),
+        ),
         _expiry_index("items"),
     )
 
@@ -195,8 +203,30 @@ class Item(_InScope, table=True):
     attempts: int = _number()
     added_at: int = _number()
     expires_at: int | None = _number()
+    group: str | None = _text()
+    item_key: str | None = _text()
+    unblocked_due_at: int | None = _number()
     size: int = _number()
     value: str = _text()
+
+
+class _NamedInCollection(_InScope):
+    collection: str = _text(key=True)
+    name: str = _text(key=True)
+
+
+class ItemGroup(_NamedInCollection, table=True):
+    __tablename__ = "item_groups"
+
+    first: int = _number()
+    blocked: int = _number()
+    upcoming: str = _text()
+
+
+class ItemKey(_NamedInCollection, table=True):
+    __tablename__ = "item_keys"
+
+    item: int = _number()
 
 
 class Lock(_InScope, table=True):

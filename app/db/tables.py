@@ -8,7 +8,7 @@ from sqlmodel import SQLModel
 
 from app.db import models
 from app.db.statements import LIMIT, Statement
-from app.domain.collections import Collection, Item
+from app.domain.collections import Collection, Group, Item, ItemKey
 from app.domain.entries import Entry
 from app.domain.history import Change, Erasure
 from app.domain.idempotency import IdempotencyRecord
@@ -84,6 +84,8 @@ ERASURES = Table(models.Erasure, Erasure)
 IDEMPOTENCY_RECORDS = Table(models.IdempotencyRecord, IdempotencyRecord, announced=True)
 COLLECTIONS = Table(models.Collection, Collection, announced=True)
 ITEMS = Table(models.Item, Item)
+ITEM_GROUPS = Table(models.ItemGroup, Group)
+ITEM_KEYS = Table(models.ItemKey, ItemKey)
 LOCKS = Table(models.Lock, Lock, announced=True)
 RATE_LIMITS = Table(models.RateLimit, RateLimit, announced=True)
 STORES = Table(models.Store, Store, announced=True)
@@ -95,6 +97,7 @@ DEBRIS = Table(models.Debris, Debris)
 OF_A_GENERATION: tuple[Table[Any], ...] = (ENTRIES, SERIES, STORE_WRITERS)
 OF_A_WORKSPACE: tuple[Table[Any], ...] = (
     CHANGES, ERASURES,
-    TOKENS, KEYS, IDEMPOTENCY_RECORDS, COLLECTIONS, ITEMS, LOCKS, RATE_LIMITS, STORES, *OF_A_GENERATION,
+    TOKENS, KEYS, IDEMPOTENCY_RECORDS, COLLECTIONS, ITEMS, ITEM_GROUPS, ITEM_KEYS,
+    LOCKS, RATE_LIMITS, STORES, *OF_A_GENERATION,
 )  # fmt: skip
 ALL: tuple[Table[Any], ...] = (WORKSPACES, SIGN_IN_CODES, *OF_A_WORKSPACE, DEBRIS)

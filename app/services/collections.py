@@ -1,26 +1,42 @@
-"""Collections: adding, settling leases, looking, and removing. Takes are in takes.py."""
+"""Collections: adding, taking, settling leases, looking, and removing."""
 
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Awaitable, Callable, Sequence
+from typing import Any, Protocol, TypeVar
+
+from msgspec.structs import replace
 
 from app.db import bulk
 from app.db.batch import Address, Batch
-from app.db.repositories import collections as repository
-from app.db.repositories.collections import Queue
-from app.db.tables import COLLECTIONS, ITEMS, Id
+from app.db.repositories import collection_reads as reads
+from app.db.repositories.collections import Queue, needs_to_add, needs_to_settle, remove_item
+from app.db.tables import COLLECTIONS, ITEMS, RATE_LIMITS
 from app.db.writer import Command
-from app.domain import collections, values
 from app.domain.access import READ_KEYS, WRITE_KEYS, Permission
-from app.domain.clock import duration
-from app.domain.collections import DEAD, Collection, Item, ItemView, due_after, item_id, item_id_of_receipt
+from app.domain.budget import too_large
+from app.domain.clock import NEVER, duration
+from app.domain.collections import DEAD, READY, Collection, Item, ItemView, Lease, NewItem, item_id
 from app.domain.errors import Code, Refusal
-from app.domain.expiry import live
 from app.domain.idempotency import Owner
 from app.domain.names import check_count, check_name
 from app.domain.paging import Page, Paging
+from app.domain.rate_limits import Rate
 from app.domain.scopes import Scope, ScopedId, ScopeRef
 from app.runtime.idempotency import once
 from app.runtime.node import Call
+from app.runtime.waiting import AT_ONCE, Attempt, wait_in_line, wait_of
+from app.services.rate_limits import Quota
+
+Result = TypeVar("Result")
+
+_SHIFTED_COLUMNS = ("id", "attempts", "added_at", "group", "item_key", "size", "value")
+
+
+class ItemInput(Protocol):
+    value: Any
+    delay_seconds: float
+    due_at: Any
+    group: Any
+    item_key: Any
 
 
 def locate(call: Call, ref: ScopeRef, name: str, needs: frozenset[Permission] = WRITE_KEYS) -> tuple[Scope, ScopedId]:
@@ -28,73 +44,87 @@ def locate(call: Call, ref: ScopeRef, name: str, needs: frozenset[Permission] = 
     return scope, scope.id(check_name("The collection's name", name))
 
 
-class Add:
-    """Adds one item: a whole mutation, or a step of a transaction."""
-
-    def __init__(self, call: Call, ref: ScopeRef, name: str, value: Any, delay_seconds: float) -> None:
-        self._scope, self.id = locate(call, ref, name)
-        self._value = values.prepare(value)
-        self._delay = duration("delaySeconds", delay_seconds, zero=True)
-        self.needs: Sequence[Address] = [(COLLECTIONS, self.id)]
-        self.size = len(self._value.text)
-
-    async def apply(self, batch: Batch) -> Item:
-        item = self._item(batch.next_number(self._scope.workspace), batch.now)
-        await Queue.of(batch, self.id).change(None, item)
-        return item
-
-    def view(self, item: Item | None) -> None:
-        return None
-
-    def owner(self) -> Owner:
-        return Owner.of_scope(self._scope)
-
-    def arguments(self) -> object:
-        return self.id, self._value.argument(), self._delay
-
-    def record(self, item: Item) -> object:
-        return {"id": item.id, "added_at": item.added_at}
-
-    async def replay(self, batch: Batch, recorded: Any) -> Item:
-        return self._item(recorded["id"], recorded["added_at"])
-
-    def _item(self, id: int, now: int) -> Item:
-        return Item(
-            *self.id,
-            id=id,
-            due_at=due_after(self._delay, now),
-            receipt=None,
-            attempts=0,
-            added_at=now,
-            expires_at=self._scope.natural_end(now),
-            size=self._value.size,
-            value=self._value.text,
-        )
-
-
-class Ack:
-    """Acknowledges one item as a step of a transaction, which fails if the receipt no longer holds it."""
-
+class _CollectionWrite:
     size = 0
 
-    def __init__(self, call: Call, ref: ScopeRef, name: str, receipt: str) -> None:
-        self._scope, self._id = locate(call, ref, name)
-        self._receipt = receipt
-        self._settle = _settling(self._id, [receipt], None)
-        self.needs = self._settle.needs
-
-    async def apply(self, batch: Batch) -> None:
-        if not all(await self._settle.apply(batch)):
-            raise Refusal(Code.LEASE_LOST, "The receipt no longer holds its item: the lease ended, or it was settled.")
-
-    def view(self, result: None) -> None:
-        return None
+    def __init__(self, call: Call, ref: ScopeRef, name: str) -> None:
+        self.scope, self.id = locate(call, ref, name)
 
     def owner(self) -> Owner:
-        return Owner.of_scope(self._scope)
+        return Owner.of_scope(self.scope)
+
+    def view(self, result: object) -> None:
+        """A transaction answers null for a step on a collection."""
+
+
+class _AddItems(_CollectionWrite):
+    def __init__(self, call: Call, ref: ScopeRef, name: str, inputs: Sequence[ItemInput]) -> None:
+        super().__init__(call, ref, name)
+        now = call.node.clock.now()
+        self._wanted: list[NewItem] = []
+        try:
+            for each in inputs:
+                self._wanted.append(
+                    NewItem.of(each.value, each.delay_seconds, each.due_at, each.group, each.item_key, now)
+                )
+        except Refusal as refusal:
+            if len(inputs) > 1:
+                refusal.details["item"] = len(self._wanted)
+            raise
+        self.needs: Sequence[Address] = needs_to_add(self.id, self._wanted)
+        self.size = sum(len(new.value.text) for new in self._wanted)
+
+    async def apply(self, batch: Batch) -> list[Item]:
+        return await Queue.of(batch, self.id).add(self._wanted)
 
     def arguments(self) -> object:
-        return self._id, [self._receipt]
+        return [_arguments(new) for new in self._wanted]
+
+    def record(self, items: list[Item]) -> Any:
+        return [{"id": item.id, "added_at": item.added_at, "due_at": item.due_at} for item in items]
+
+    async def replay(self, batch: Batch, recorded: Any) -> list[Item]:
+        return [
+            replace(new.item(self.id, first["id"], first["added_at"], None), due_at=first["due_at"])
+            for new, first in zip(self._wanted, recorded, strict=True)
+        ]
+
+
+class Add(_AddItems):
+    """Adds one item: a whole mutation, or a step of a transaction."""
+
+    def __init__(self, call: Call, ref: ScopeRef, name: str, input: ItemInput) -> None:
+        super().__init__(call, ref, name, [input])
+
+    def arguments(self) -> object:
+        return self.id, *_arguments(self._wanted[0])
+
+    def record(self, items: list[Item]) -> Any:
+        return super().record(items)[0]
+
+    async def replay(self, batch: Batch, recorded: Any) -> list[Item]:
+        return await super().replay(batch, [recorded])
+
+
+def _arguments(new: NewItem) -> list[object]:
+    options = {"due_at": new.due_at, "group": new.group, "item_key": new.item_key}
+    return [new.value.argument(), new.delay, *((name, given) for name, given in options.items() if given is not None)]
+
+
+class Ack(_CollectionWrite):
+    """Acknowledges one item as a step of a transaction, which fails if the receipt no longer holds it."""
+
+    def __init__(self, call: Call, ref: ScopeRef, name: str, receipt: str) -> None:
+        super().__init__(call, ref, name)
+        self._receipts = [receipt]
+        self.needs: Sequence[Address] = needs_to_settle(self.id, self._receipts)
+
+    async def apply(self, batch: Batch) -> None:
+        if not all(await Queue.of(batch, self.id).ack(self._receipts)):
+            raise Refusal(Code.LEASE_LOST, "The receipt no longer holds its item: the lease ended, or it was settled.")
+
+    def arguments(self) -> object:
+        return self.id, self._receipts
 
     def record(self, result: None) -> None:
         return None
@@ -103,90 +133,151 @@ class Ack:
         return None
 
 
-def _settling(id: Id, receipts: Sequence[str], change: Callable[[Item, int], Item] | None) -> Command[list[bool]]:
-    """Changes the items that these receipts still hold, or with no `change` removes them. Tells which they held."""
+class _Take(_CollectionWrite):
+    def __init__(
+        self, call: Call, ref: ScopeRef, name: str, count: int, lease: Lease | None, wait: int, rate: Rate | None
+    ) -> None:
+        super().__init__(call, ref, name)
+        self._count, self._room = check_count("count", count), call.budget.room
+        self._lease, self._wait, self._rate = lease, wait, rate
+        self._quota = rate and Quota(self.scope, rate)
+        paced: list[Address] = [(RATE_LIMITS, self._quota.id)] if self._quota else []
+        self.needs: Sequence[Address] = [(COLLECTIONS, self.id), *paced]
+
+    async def apply(self, batch: Batch) -> Attempt[list[Item]]:
+        queue, quota = Queue.of(batch, self.id), self._quota
+        allowed = min(self._count, await quota.remaining(batch)) if quota else self._count
+        if quota and not allowed:
+            return Attempt([], await quota.allows_at(batch, 1))
+        items = await queue.take(allowed, self._lease, self._room)
+        if items is None:
+            return Attempt([], AT_ONCE)
+        if not items:
+            return Attempt([], await queue.next_due() if self._wait else NEVER)
+        if quota:
+            await quota.charge(batch, len(items))
+        return Attempt(items)
+
+    def arguments(self) -> object:
+        lease, rate = self._lease, self._rate
+        return (
+            self._count,
+            lease and {"length": lease.length, "max_attempts": lease.max_attempts},
+            self._wait,
+            rate and {"name": rate.name, "limit": rate.limit, "window": rate.window},
+        )
+
+    def record(self, attempt: Attempt[list[Item]]) -> object:
+        # A leased item is still in its collection. Of a shifted one, this is the only copy.
+        columns = ("id", "receipt") if self._lease else _SHIFTED_COLUMNS
+        return [{name: getattr(item, name) for name in columns} for item in attempt.result] or None
+
+    async def replay(self, batch: Batch, recorded: Any) -> Attempt[list[Item]] | None:
+        if self._lease:
+            receipts, queue = [each["receipt"] for each in recorded], Queue.of(batch, self.id)
+            await batch.load(needs_to_settle(self.id, receipts))
+            items = [item for receipt in receipts if (item := await queue.held(receipt))]
+        else:
+            shifted = ({name: each.get(name) for name in _SHIFTED_COLUMNS} for each in recorded)
+            items = [
+                Item(*self.id, due_at=READY, receipt=None, expires_at=None, unblocked_due_at=None, **each)
+                for each in shifted
+            ]
+        # A repeat may select more than the first call did, and cannot come back shorter.
+        if len(items) > 1 and sum(item.weight for item in items) > self._room:
+            raise too_large()
+        return Attempt(items) if items else None
+
+
+def _counted(call: Call, items: list[Item]) -> list[Item]:
+    call.budget.count_written(sum(item.weight for item in items), len(items))
+    return items
+
+
+async def add(call: Call, ref: ScopeRef, name: str, input: ItemInput, idempotency_key: str | None) -> Item:
+    write = Add(call, ref, name, input)
+    return _counted(call, await call.write(once(write, call.access, idempotency_key, "addToCollection", write.id)))[0]
+
+
+async def add_items(
+    call: Call, ref: ScopeRef, name: str, inputs: Sequence[ItemInput], idempotency_key: str | None
+) -> list[Item]:
+    check_count("The number of items", len(inputs), least=0)
+    write = _AddItems(call, ref, name, inputs)
+    return _counted(call, await call.write(once(write, call.access, idempotency_key, "addItems", write.id)))
+
+
+async def take(
+    call: Call,
+    ref: ScopeRef,
+    name: str,
+    count: int,
+    lease: Lease | None,
+    wait_seconds: float,
+    rate: Rate | None,
+    idempotency_key: str | None,
+) -> list[Item]:
+    """Lease items, or with no `lease` remove them."""
+    wait = wait_of(call, "waitSeconds", wait_seconds)
+    write = _Take(call, ref, name, count, lease, wait, rate)
+    command = once(write, call.access, idempotency_key, "lease" if lease else "shift", write.id)
+    return _counted(call, await wait_in_line(call, wait, command, rate))
+
+
+async def _settle(
+    call: Call, ref: ScopeRef, name: str, receipts: Sequence[str], change: Callable[[Queue], Awaitable[Result]]
+) -> Result:
+    _, id = locate(call, ref, name)
     check_count("The number of receipts", len(receipts), least=0)
-    held = [(item_id_of_receipt(receipt), receipt) for receipt in receipts]
-
-    async def apply(batch: Batch) -> list[bool]:
-        queue = Queue.of(batch, id)
-        settled = []
-        for number, receipt in held:
-            if item := await queue.held(number, receipt, with_value=change is not None):
-                await queue.change(item, change(item, batch.now) if change else None)
-            settled.append(item is not None)
-        return settled
-
-    needs: list[Address] = [(COLLECTIONS, id), *((ITEMS, (*id, number)) for number, _ in held)]
-    return Command(needs, apply)
-
-
-async def add(
-    call: Call, ref: ScopeRef, name: str, value: Any, delay_seconds: float, idempotency_key: str | None
-) -> Item:
-    write = Add(call, ref, name, value, delay_seconds)
-    item = await call.write(once(write, call.access, idempotency_key, "addToCollection", write.id))
-    call.budget.count_written(item.weight)
-    return item
+    return await call.write(Command(needs_to_settle(id, receipts), lambda batch: change(Queue.of(batch, id))))
 
 
 async def ack(call: Call, ref: ScopeRef, name: str, receipts: Sequence[str]) -> list[bool]:
-    return await call.write(_settling(locate(call, ref, name)[1], receipts, None))
+    return await _settle(call, ref, name, receipts, lambda queue: queue.ack(receipts))
 
 
 async def release(call: Call, ref: ScopeRef, name: str, receipt: str, delay_seconds: float) -> bool:
     delay = duration("delaySeconds", delay_seconds, zero=True)
-    _, id = locate(call, ref, name)
-    return all(await call.write(_settling(id, [receipt], lambda item, now: item.released(due_after(delay, now)))))
+    return await _settle(call, ref, name, [receipt], lambda queue: queue.release(receipt, delay))
 
 
 async def extend(call: Call, ref: ScopeRef, name: str, receipt: str, lease_seconds: float) -> bool:
-    lease = duration("leaseSeconds", lease_seconds)
-    _, id = locate(call, ref, name)
-    return all(await call.write(_settling(id, [receipt], lambda item, now: item.extended(now + lease))))
+    length = duration("leaseSeconds", lease_seconds)
+    return await _settle(call, ref, name, [receipt], lambda queue: queue.extend(receipt, length))
 
 
 async def delete_items(call: Call, ref: ScopeRef, name: str, ids: Sequence[str]) -> int:
-    _, queue = locate(call, ref, name)
+    _, collection = locate(call, ref, name)
     check_count("The number of ids", len(ids), least=0)
-    return await call.write(bulk.for_each(ITEMS, [(*queue, item_id(id)) for id in ids], repository.remove_item))
+    return await call.write(bulk.for_each(ITEMS, [(*collection, item_id(id)) for id in ids], remove_item))
 
 
 async def redrive(call: Call, ref: ScopeRef, name: str) -> int:
-    _, queue = locate(call, ref, name)
-
-    async def revive(batch: Batch, id: Id) -> bool:
-        item = live(await batch.get(ITEMS, id), batch.now)
-        if item is None or item.due_at != DEAD:
-            return False
-        await Queue.of(batch, queue).change(item, item.revived())
-        return True
-
-    dead = bulk.walk(call.node.database, ITEMS, queue, lambda id: True, repository.IDS_IN_STATE, due_at=DEAD)
-    return await bulk.change_all(call.write, ITEMS, dead, revive)
+    _, collection = locate(call, ref, name)
+    dead = bulk.walk(call.node.database, ITEMS, collection, lambda id: True, reads.IDS_IN_STATE, due_at=DEAD)
+    return await bulk.change_all(call.write, ITEMS, dead, lambda batch, id: Queue.of(batch, collection).redrive(id[-1]))
 
 
 async def delete_collection(call: Call, ref: ScopeRef, name: str) -> int:
     items = bulk.under(call.node.database, ITEMS, locate(call, ref, name)[1])
-    return await bulk.change_all(call.write, ITEMS, items, repository.remove_item)
+    return await bulk.change_all(call.write, ITEMS, items, remove_item)
 
 
 async def get_collection(call: Call, ref: ScopeRef, name: str) -> Collection:
-    return await repository.counts(call.node.database, locate(call, ref, name, READ_KEYS)[1])
+    return await reads.counts(call.node.database, locate(call, ref, name, READ_KEYS)[1])
 
 
 async def list_collections(call: Call, ref: ScopeRef, first: int, after: str | None) -> Page[Collection]:
     scope = call.access.scope(ref, READ_KEYS)
     paging = Paging(str, first, after, "collections", scope)
-    found, more = await repository.page(call.node.database, scope, paging.start(), first)
+    found, more = await reads.page(call.node.database, scope, paging.start(), first)
     call.budget.demand(0, rows=len(found))
     return paging.page(found, more, lambda collection: collection.name)
 
 
 async def list_items(call: Call, collection: Collection, dead: bool, first: int, after: str | None) -> Page[ItemView]:
     """A Collection is only ever handed to a caller who may read it."""
-    queue = (collection.workspace, collection.scope, collection.name)
-    paging = Paging(int, first, after, "items", queue)
-    found, more = await repository.items(call.node.database, queue, dead, (paging.after or 0) + 1, first, call.budget)
-    now = call.node.clock.now()
-    return paging.page([collections.view(item, now) for item in found], more, lambda item: item.id)
+    id = (collection.workspace, collection.scope, collection.name)
+    paging = Paging(int, first, after, "items", id)
+    found, more = await reads.items(call.node.database, id, dead, (paging.after or 0) + 1, first, call.budget)
+    return paging.page([ItemView.of(item) for item in found], more, lambda item: item.id)

@@ -8,7 +8,7 @@ from contextlib import aclosing
 from typing import Any
 
 from app.db.pace import Pace
-from app.db.repositories import collections, scopes
+from app.db.repositories import collection_reads, scopes
 from app.db.repositories import overview as repository
 from app.db.tables import ITEMS, KEYS, Table
 from app.domain import limits
@@ -168,7 +168,7 @@ async def _collections(call: Call, with_dead: bool, start: str) -> AsyncGenerato
                 path, name = _next_within_reach(access, scope), ""
                 continue
             path, name = row_path, just_after(row_name)
-            if (collection := await collections.counts(database, scope.id(row_name))).total:
+            if (collection := await collection_reads.counts(database, scope.id(row_name))).total:
                 yield ScopedCollection(scope, collection)
 
 

@@ -84,6 +84,7 @@ IN_A_SCOPE = [
     _step("addToCollection", QUEUE | {"value": 1}, [None]),
     _step("ack", _receipt, "LEASE_LOST"),
     Row("mutation", "addToCollection", WRITE, QUEUE | {"value": 1}, {"value": 1}),
+    Row("mutation", "addItems", WRITE, QUEUE | {"items": [{"value": 1}]}, [{"value": 1}]),
     Row("mutation", "shiftCollection", WRITE, QUEUE, []),
     Row("mutation", "leaseFromCollection", WRITE, QUEUE, []),
     Row("mutation", "ackItems", WRITE, lambda world: QUEUE | {"receipts": [world.item["receipt"]]}, [False]),

@@ -14,7 +14,7 @@ def values(items):
 
 def counts(api, queue=Q):
     """The states that have items, and how many."""
-    found = api.collection(**queue, select="ready delayed leased dead")
+    found = api.collection(**queue, select="ready delayed blocked leased dead")
     return {state: count for state, count in found.items() if count}
 
 

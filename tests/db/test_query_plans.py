@@ -6,7 +6,7 @@ import sqlite3
 import pytest
 from sqlalchemy.dialects.postgresql.asyncpg import dialect
 
-from app.db.repositories import collections, entries, stores, tokens
+from app.db.repositories import collection_reads, entries, stores, tokens
 from app.db.tables import ENTRIES, ITEMS, STORES
 from app.domain.clock import NEVER
 from tests.harness.server import Server
@@ -23,12 +23,13 @@ INDEXES = [
     (entries._ordered(True, False, "updated_at", False), ENTRY, "entries_by_key_write"),
     (entries._counted(True, False), ENTRY, "entries_by_key_creation"),
     (ITEMS.by_id, ITEM, "items_pkey"),
-    (collections._OLDEST, ITEM, "items_pkey"),
-    (collections._ITEMS_IN_STATE, ITEM, "items_by_due"),
-    (collections._DEAD_PAGE, ITEM, "items_by_due"),
-    (collections._COME_DUE, ITEM, "items_by_due"),
-    (collections._NEXT_DUE, ITEM, "items_by_due"),
-    (collections.IDS_IN_STATE, ITEM, "items_by_due"),
+    (collection_reads.OLDEST, ITEM, "items_pkey"),
+    (collection_reads.IN_STATE, ITEM, "items_by_due"),
+    (collection_reads._DEAD_PAGE, ITEM, "items_by_due"),
+    (collection_reads.COME_DUE, ITEM, "items_by_due"),
+    (collection_reads.NEXT_DUE, ITEM, "items_by_due"),
+    (collection_reads.IDS_IN_STATE, ITEM, "items_by_due"),
+    (collection_reads.BLOCKED_IDS, ITEM | {"group": "g"}, "items_blocked"),
     (STORES.by_id, NAMED, "stores_pkey"),
     (stores._BY_NAME, NAMED, "stores_by_name"),
     (stores.PAGE, NAMED, "stores_by_name"),

@@ -22,16 +22,22 @@ from app.api.schema.locks import RateLimitInput
 from app.api.schema.scalars import JSON, DateTime, Long
 from app.api.schema.scopes import InScope
 from app.domain import collections as domain
-from app.domain.collections import ItemView
+from app.domain.collections import ItemState, ItemView, Lease
 from app.domain.overview import preview
 from app.domain.paging import Page
-from app.services import collections, takes
+from app.services import collections
 
 operations = Operations()
+strawberry.enum(ItemState, description="Where an item stands. BLOCKED is waiting behind an item of its group.")
+
+_DELAY = "Seconds before the item can be taken."
+_DUE_AT = "When the item can be taken, in place of `delaySeconds`. A moment in the past means now."
+_GROUP = "Items of one group are delivered one at a time, in order. It defaults to the `itemKey`."
+_ITEM_KEY = "If an item with this key has never been delivered, its value is replaced, and nothing is added."
 
 Name = Annotated[str, arg("The collection's name. Collections are named apart from keys.")]
 Count = Annotated[int, arg("The most items to take, up to 1,000.")]
-Delay = Annotated[float, arg("Seconds before the item can be taken.")]
+Delay = Annotated[float, arg(_DELAY)]
 LeaseSeconds = Annotated[float, arg("Seconds from now until the item goes back, unless it is acknowledged.")]
 Paced = Annotated[RateLimitInput | None, arg("Take only as many as this limit allows now; each item is charged.")]
 Receipt = Annotated[ID, arg("The receipt that came with the leased item.")]
@@ -52,10 +58,23 @@ class Item:
     id: ID = doc("Stays the same through every delivery.")
     value = resolved(JSON | None, _value)
     preview = resolved(str, _preview)
+    state: ItemState = doc("Where it stands. A shifted item shows as it was, READY.")
+    delayed_until: DateTime | None = doc("Only while it is delayed: when it can be taken.", name="dueAt")
+    group: ID | None = doc("The group that it is ordered within.")
+    item_key: ID | None = doc("The key that it was added with.")
     attempts: int = doc("How often it has been delivered, this time included.")
     added_at: DateTime = doc("When it was added.")
     receipt: ID | None = doc("Only on an item just leased: acknowledges, releases or extends it.")
     leased_until: DateTime | None = doc("When its lease ends, if it has one.")
+
+
+@strawberry.input(description="An item to add.")
+class ItemInput:
+    value: JSON | None = doc("Any JSON value. It must be given.", default=OMITTED)
+    delay_seconds: float = doc(_DELAY, default=0)
+    due_at: DateTime | None = doc(_DUE_AT, default=None)
+    group: ID | None = doc(_GROUP, default=None)
+    item_key: ID | None = doc(_ITEM_KEY, default=None)
 
 
 async def _items(
@@ -74,6 +93,7 @@ class Collection:
     name: str = doc("Its name within its scope.")
     ready: Long = doc("Items that can be taken now.")
     delayed: Long = doc("Items whose delay is not over.")
+    blocked: Long = doc("Items that wait behind an item of their group.")
     leased: Long = doc("Items that a consumer holds.")
     dead: Long = doc("Items that used up their attempts.")
     items = resolved(page_of(Item), _items)
@@ -101,9 +121,25 @@ async def add_to_collection(
     value: AnyValue = OMITTED,
     delay_seconds: Delay = 0,
     idempotency_key: IdempotencyKey = None,
+    due_at: Annotated[DateTime | None, arg(_DUE_AT)] = None,
+    group: Annotated[ID | None, arg(_GROUP)] = None,
+    item_key: Annotated[ID | None, arg(_ITEM_KEY)] = None,
 ) -> domain.Item:
     """Add an item at the back."""
-    return await collections.add(info.context, scope, collection, value, delay_seconds, idempotency_key)
+    item = ItemInput(value=value, delay_seconds=delay_seconds, due_at=due_at, group=group, item_key=item_key)
+    return await collections.add(info.context, scope, collection, item, idempotency_key)
+
+
+@operations.mutation(list[Item])
+async def add_items(
+    info: Info,
+    scope: InScope,
+    collection: Name,
+    items: Annotated[list[ItemInput], arg("Up to 1,000 items.")],
+    idempotency_key: IdempotencyKey = None,
+) -> list[domain.Item]:
+    """Add items at the back, in order, all or none."""
+    return await collections.add_items(info.context, scope, collection, items, idempotency_key)
 
 
 @operations.mutation(list[Item])
@@ -118,7 +154,7 @@ async def shift_collection(
 ) -> list[domain.Item]:
     """Remove and return items from the front. Each goes to one caller, at most once."""
     rate = rate_limit.rate() if rate_limit else None
-    return await takes.take(info.context, scope, collection, count, None, wait_seconds, rate, idempotency_key)
+    return await collections.take(info.context, scope, collection, count, None, wait_seconds, rate, idempotency_key)
 
 
 @operations.mutation(list[Item])
@@ -134,8 +170,8 @@ async def lease_from_collection(
     idempotency_key: IdempotencyKey = None,
 ) -> list[domain.Item]:
     """Hide and return items from the front. They go back to their old place unless acknowledged in time."""
-    lease, rate = takes.Lease.of(lease_seconds, max_attempts), rate_limit.rate() if rate_limit else None
-    return await takes.take(info.context, scope, collection, count, lease, wait_seconds, rate, idempotency_key)
+    lease, rate = Lease.of(lease_seconds, max_attempts), rate_limit.rate() if rate_limit else None
+    return await collections.take(info.context, scope, collection, count, lease, wait_seconds, rate, idempotency_key)
 
 
 @operations.mutation(list[bool])

@@ -4,6 +4,7 @@ import strawberry
 from strawberry import ID
 
 from app.api.schema import keys
+from app.api.schema.collections import ItemInput
 from app.api.schema.fields import OMITTED, IdempotencyKey, Info, OneOf, Operations, arg, doc
 from app.api.schema.keys import ONE, Key
 from app.api.schema.scalars import JSON, Long
@@ -97,12 +98,9 @@ class _OnCollection:
 
 
 @strawberry.input(description="As `addToCollection`.")
-class AddToCollectionStep(_OnCollection):
-    value: JSON | None = doc("Any JSON value. It must be given.", default=OMITTED)
-    delay_seconds: float = doc("Seconds before the item can be taken.", default=0)
-
+class AddToCollectionStep(ItemInput, _OnCollection):
     def step(self, call: Call) -> Step:
-        return collections.Add(call, self.scope, self.collection, self.value, self.delay_seconds)
+        return collections.Add(call, self.scope, self.collection, self)
 
 
 @strawberry.input(description="Acknowledges a leased item, or fails the transaction with LEASE_LOST.")

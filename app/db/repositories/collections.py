@@ -1,68 +1,50 @@
+"""Changing a collection within a batch. Reads outside one are in collection_reads.py."""
+
 import weakref
-from collections import deque
-from contextlib import aclosing
+from bisect import bisect_left, insort
+from collections.abc import Callable, Sequence
 
 from msgspec.structs import replace
-from sqlalchemy import bindparam, func, literal_column, select, tuple_
 
-from app.db import reading
-from app.db.batch import Batch
-from app.db.database import Database, Snapshot
-from app.db.statements import LIMIT, Statement
-from app.db.tables import COLLECTIONS, ITEMS, Id
-from app.domain.budget import Budget
-from app.domain.collections import DEAD, READY, Collection, Item
+from app.db.batch import Address, Batch
+from app.db.repositories import collection_reads as reads
+from app.db.repositories.collection_reads import parameters_of
+from app.db.tables import COLLECTIONS, ITEM_GROUPS, ITEM_KEYS, ITEMS, Id
+from app.domain import limits
+from app.domain.clock import NEVER
+from app.domain.collections import (
+    BLOCKED,
+    DEAD,
+    READY,
+    UPCOMING_ITEMS,
+    Collection,
+    Group,
+    Item,
+    ItemChange,
+    ItemKey,
+    Lease,
+    NewItem,
+    due_after,
+    item_id_of_receipt,
+)
 from app.domain.expiry import live
-from app.domain.paging import just_after
-from app.domain.scopes import Scope
+from app.domain.scopes import ScopedId, scope_at
+from app.domain.values import Value, ValueType, json_bytes
 
-_DUE_AT_A_TIME = 256
-
-_IN_QUEUE = ITEMS.matching("workspace", "scope", "collection")
-_HIDDEN = ITEMS.c.due_at > READY
-_HAS_COME_DUE = (*_IN_QUEUE, _HIDDEN, ITEMS.c.due_at <= bindparam("now"))
-_BY_DUE = (ITEMS.c.due_at, ITEMS.c.id)
-# A range, not `due_at = :due_at`, which would let a planner walk the primary key past every other item.
-_IN_STATE = (
-    *_IN_QUEUE,
-    tuple_(*_BY_DUE) >= tuple_(bindparam("due_at", type_=ITEMS.c.id.type), bindparam("id", type_=ITEMS.c.id.type)),
-    ITEMS.c.due_at <= bindparam("due_at"),
-)
-
-_FROM_ID_IN_STATE = ITEMS.rows().where(*_IN_STATE).order_by(*_BY_DUE).limit(LIMIT)
-_ITEMS_IN_STATE = Statement(_FROM_ID_IN_STATE)
-_DEAD_PAGE = Statement(_FROM_ID_IN_STATE.where(ITEMS.unexpired()))
-_COME_DUE = Statement(ITEMS.rows().where(*_HAS_COME_DUE).order_by(*_BY_DUE).limit(LIMIT))
-_NEXT_DUE = Statement(select(ITEMS.c.due_at).where(*_IN_QUEUE, _HIDDEN).order_by(*_BY_DUE).limit(literal_column("1")))
-_COUNT_COME_DUE = Statement(
-    select(func.count(), func.count(ITEMS.c.receipt)).where(*_HAS_COME_DUE, ITEMS.unexpired()), scans=True
-)
-_FROM_ID = ITEMS.rows().where(*_IN_QUEUE, ITEMS.c.id >= bindparam("start")).order_by(ITEMS.c.id).limit(LIMIT)
-_OLDEST = Statement(_FROM_ID)
-_LIVING_PAGE = Statement(_FROM_ID.where(ITEMS.c.due_at != DEAD, ITEMS.unexpired()), scans=True)
-_COLLECTIONS = Statement(
-    COLLECTIONS.rows()
-    .where(*COLLECTIONS.matching("workspace", "scope"), COLLECTIONS.c.name >= bindparam("start"))
-    .order_by(COLLECTIONS.c.name)
-    .limit(LIMIT)
-)
-
-IDS_IN_STATE = Statement(ITEMS.ids().where(*_IN_STATE).order_by(*_BY_DUE))
-
-
-def _naming(queue: Id) -> dict[str, object]:
-    return {"workspace": queue[0], "scope": queue[1], "collection": queue[2]}
+_ITEMS_AT_A_TIME = 256
 
 
 class Queue:
-    """One collection within a batch. Every change to an item goes through here, to keep the counts right."""
+    """One collection within a batch. Every change to an item goes through here, to keep counts and groups right."""
 
     def __init__(self, batch: Batch, id: Id) -> None:
         # The batch holds this. A cycle would keep its values in memory until the next garbage collection.
         self._batch: Batch = weakref.proxy(batch)
-        self._id = id
-        self._front: deque[Id] = deque()
-        self._none_due = False
+        self._id: ScopedId = id
+        self._item_end = scope_at(id[0], id[1]).natural_end(batch.now)
+        # The lowest ids of the ready items, as far as they have been read.
+        self._ready: list[int] = []
+        self._caught_up = False
 
     @staticmethod
     def of(batch: Batch, id: Id) -> "Queue":
@@ -72,116 +54,274 @@ class Queue:
     async def counts(self) -> Collection:
         return await self._batch.get(COLLECTIONS, self._id) or Collection(*self._id)
 
-    async def held(self, id: int, receipt: str, *, with_value: bool) -> Item | None:
-        """The item that this receipt still holds."""
-        look = self._batch.get if with_value else self._batch.peek
-        item = live(await look(ITEMS, (*self._id, id)), self._batch.now)
-        return item if item and item.is_held_by(receipt, self._batch.now) else None
-
-    async def change(self, before: Item | None, after: Item | None) -> None:
-        item = before or after
-        assert item
-        counts = (await self.counts()).after(before, after)
-        self._batch.put(ITEMS, (*self._id, item.id), after)
-        self._batch.put(COLLECTIONS, self._id, counts if counts.total else None)
-        if before and after and after.due_at == READY:
-            self._front.clear()  # its old place may be ahead of what was read
-
-    async def ready_what_is_due(self) -> bool:
-        """Put items whose delay or lease is over back in their places. False if more remain for another batch."""
-        counts = await self.counts()
-        if self._none_due or not (counts.delayed or counts.leased):
-            return True
+    async def add(self, wanted: Sequence[NewItem]) -> list[Item]:
+        """Add items in order. One whose key is that of an undelivered item replaces that item's value."""
         batch = self._batch
-        due = await batch.find(ITEMS, _COME_DUE, **_naming(self._id), now=batch.now, limit=_DUE_AT_A_TIME)
-        for id in due:
-            if batch.is_full:
-                return False
-            if item := await batch.get(ITEMS, id):
-                await self.change(item, item.released())
-        self._none_due = len(due) < _DUE_AT_A_TIME
-        return self._none_due
+        items: list[Item] = []
+        ungrouped: list[ItemChange] = []
+        for new in wanted:
+            if new.item_key and (waiting := await self._undelivered(new.item_key)):
+                await self._store([(waiting, item := new.replacing(waiting))])
+                item = item.as_of(batch.now)
+            else:
+                item = new.item(self._id, batch.next_number(self._id[0]), batch.now, self._item_end)
+                if new.group:
+                    item = await self._join_group(None, item)
+                else:
+                    ungrouped.append((None, item))
+                if new.item_key:
+                    batch.put(ITEM_KEYS, (*self._id, new.item_key), ItemKey(*self._id, name=new.item_key, item=item.id))
+            items.append(item)
+        await self._store(ungrouped)
+        return items
 
-    async def first_ready(self, wanted: int) -> Item | None:
-        """The item at the front, for a take that wants this many more."""
-        while True:
-            while self._front:
-                item = await self._batch.get(ITEMS, self._front[0])
-                if item and item.due_at == READY:
-                    return item
-                self._front.popleft()
-            counts = await self.counts()
-            if not counts.ready:
-                return None
-            # The other takes of this batch share what is read.
-            limit = max(self._batch.commands, wanted)
-            naming = _naming(self._id)
-            self._front += await self._batch.find(
-                ITEMS, _ITEMS_IN_STATE, **naming, due_at=READY, id=counts.front, limit=limit
-            )
-            self._batch.put(COLLECTIONS, self._id, replace(counts, front=self._front[0][-1]))
+    async def take(self, count: int, lease: Lease | None, room: int = limits.RESPONSE_VALUE_BYTES) -> list[Item] | None:
+        """Lease the oldest ready items, or with no `lease` remove them, as far as their values fit the `room`.
 
-    async def next_due(self) -> int | None:
+        None if more had to be tidied first than one commit should hold. Ask again in the next.
+        """
+        if not await self._catch_up():
+            return None
+        chosen = await self._choose(count, lease.max_attempts if lease else None, room)
+        if not chosen:
+            return None if (await self.counts()).ready else []
+        taken = [item.leased(self._batch.now + lease.length) if lease else item.shifted() for item in chosen]
+        await self._change([(before, after if lease else None) for before, after in zip(chosen, taken, strict=True)])
+        return taken
+
+    async def next_due(self) -> int:
+        """When the next delay or lease is over, or NEVER."""
         counts = await self.counts()
         if not (counts.delayed or counts.leased):
-            return None
-        return int((await self._batch.fetch(_NEXT_DUE, **_naming(self._id)))[0][0])
+            return NEVER
+        return int((await self._batch.fetch(reads.NEXT_DUE, **parameters_of(self._id)))[0][0])
+
+    async def held(self, receipt: str, *, with_value: bool = True) -> Item | None:
+        """The item that this receipt still holds."""
+        batch = self._batch
+        look = batch.get if with_value else batch.peek
+        item = live(await look(ITEMS, (*self._id, item_id_of_receipt(receipt))), batch.now)
+        return item if item and item.receipt == receipt and item.is_leased(batch.now) else None
+
+    async def ack(self, receipts: Sequence[str]) -> list[bool]:
+        """Remove leased items. Like the next three, it answers False for a receipt that no longer holds its item."""
+        held: dict[str, Item] = {}
+        answers = []
+        for receipt in receipts:
+            if item := None if receipt in held else await self.held(receipt, with_value=False):
+                held[receipt] = item
+            answers.append(item is not None)
+        await self._change([(item, None) for item in held.values()])
+        return answers
+
+    async def release(self, receipt: str, delay: int = 0) -> bool:
+        return await self._change_held(receipt, lambda item: item.released(due_after(delay, self._batch.now)))
+
+    async def extend(self, receipt: str, length: int) -> bool:
+        return await self._change_held(receipt, lambda item: item.extended(self._batch.now + length))
+
+    async def make_dead(self, receipt: str) -> bool:
+        return await self._change_held(receipt, Item.dead)
+
+    async def redrive(self, id: int) -> bool:
+        item = live(await self._batch.get(ITEMS, (*self._id, id)), self._batch.now)
+        if item is None or item.due_at != DEAD:
+            return False
+        await (self._join_group(item, item.redriven()) if item.group else self._store([(item, item.redriven())]))
+        return True
+
+    async def remove(self, id: int) -> bool:
+        """Remove an item in any state. True if callers could still see it."""
+        if item := await self._batch.peek(ITEMS, (*self._id, id)):
+            await self._change([(item, None)])
+        return live(item, self._batch.now) is not None
+
+    async def _change_held(self, receipt: str, change: Callable[[Item], Item]) -> bool:
+        if item := await self.held(receipt):
+            await self._change([(item, change(item))])
+        return item is not None
+
+    async def _undelivered(self, item_key: str) -> Item | None:
+        key = await self._batch.get(ITEM_KEYS, (*self._id, item_key))
+        return live(await self._batch.peek(ITEMS, (*self._id, key.item)), self._batch.now) if key else None
+
+    async def _catch_up(self) -> bool:
+        """Store what time alone has changed. False if more remains for another batch."""
+        if not self._caught_up:
+            self._caught_up = await self._remove_expired() and await self._ready_what_is_due()
+        return self._caught_up
+
+    async def _remove_expired(self) -> bool:
+        """An expired item must not block its group until it is swept. Items expire in the order they were added."""
+        batch = self._batch
+        if self._item_end is None or not (await self.counts()).blocked:
+            return True
+        for limit in (1, _ITEMS_AT_A_TIME):
+            oldest = await batch.find(ITEMS, reads.OLDEST, **parameters_of(self._id), start=0, limit=limit)
+            for id in oldest:
+                if live(await batch.peek(ITEMS, id), batch.now):
+                    return True
+                await self.remove(id[-1])
+        return len(oldest) < _ITEMS_AT_A_TIME
+
+    async def _ready_what_is_due(self) -> bool:
+        batch, counts = self._batch, await self.counts()
+        if not (counts.delayed or counts.leased):
+            return True
+        due = await batch.find(ITEMS, reads.COME_DUE, **parameters_of(self._id), now=batch.now, limit=_ITEMS_AT_A_TIME)
+        items = [item for id in due if not batch.is_full and (item := await batch.get(ITEMS, id))]
+        await self._change([(item, item.released()) for item in items])
+        return len(items) == len(due) < _ITEMS_AT_A_TIME
+
+    async def _choose(self, count: int, max_attempts: int | None, room: int) -> list[Item]:
+        """The oldest ready items. On the way, expired ones are removed, and those out of attempts become dead."""
+        batch = self._batch
+        chosen: dict[int, Item] = {}
+        skipped = 0
+        while True:
+            unfit: list[ItemChange] = []
+            for id in [id for id in await self._oldest_ready(count) if id not in chosen][: count - len(chosen)]:
+                item = await batch.get(ITEMS, (*self._id, id))
+                assert item
+                if (max_attempts and item.attempts >= max_attempts) or not live(item, batch.now):
+                    unfit.append((item, live(item.dead(), batch.now)))
+                    if batch.is_full:
+                        break
+                elif (room := room - item.weight) < 0 and chosen:
+                    break
+                else:
+                    chosen[id] = item
+            await self._change(unfit)
+            if not unfit or (skipped := skipped + len(unfit)) >= limits.BATCH_ITEMS or batch.is_full:
+                return [chosen[id] for id in sorted(chosen)]
+
+    async def _oldest_ready(self, count: int) -> list[int]:
+        batch, ready, counts = self._batch, self._ready, await self.counts()
+        if len(ready) < min(count, counts.ready):
+            start = ready[-1] + 1 if ready else counts.ready_from
+            # The other takes of this batch share what is read.
+            limit = min(max(batch.commands, count), counts.ready) - len(ready)
+            found = await batch.find(
+                ITEMS, reads.IN_STATE, **parameters_of(self._id), due_at=READY, id=start, limit=limit
+            )
+            ready += [id[-1] for id in found]
+            batch.put(COLLECTIONS, self._id, replace(counts, ready_from=ready[0]))
+        return ready[:count]
+
+    async def _store(self, changes: Sequence[ItemChange]) -> None:
+        """Write items and their counts, and leave their groups to the caller."""
+        if not changes:
+            return
+        batch, ready = self._batch, self._ready
+        counts = (await self.counts()).after(changes)
+        batch.put(COLLECTIONS, self._id, counts if counts.total else None)
+        for before, after in changes:
+            item = before or after
+            assert item
+            batch.put(ITEMS, (*self._id, item.id), after)
+            if ready and item.id <= ready[-1]:
+                if after and after.due_at == READY:
+                    if not before or before.due_at != READY:
+                        insort(ready, item.id)
+                elif before and before.due_at == READY:
+                    del ready[bisect_left(ready, item.id)]
+
+    async def _change(self, changes: Sequence[ItemChange]) -> None:
+        """Change or remove items, of which no two are in one group."""
+        await self._store(changes)
+        if grouped := [(before, after) for before, after in changes if before and before.group]:
+            await self._free_keys([before for before, _ in grouped if before.item_key and not before.attempts])
+            # A lease leaves the group as it is, and a dead item is no longer part of it.
+            await self._update_groups(
+                [
+                    (before, after)
+                    for before, after in grouped
+                    if before.due_at != DEAD and not (after and after.receipt)
+                ]
+            )
+
+    async def _free_keys(self, items: list[Item]) -> None:
+        batch = self._batch
+        await batch.load((ITEM_KEYS, (*self._id, item.item_key)) for item in items)
+        for item in items:
+            key = await batch.get(ITEM_KEYS, id := (*self._id, item.item_key))
+            if key and key.item == item.id:
+                batch.put(ITEM_KEYS, id, None)
+
+    async def _update_groups(self, changes: list[tuple[Item, Item | None]]) -> None:
+        batch = self._batch
+        await batch.load((ITEM_GROUPS, (*self._id, before.group)) for before, _ in changes)
+        groups = [group for before, _ in changes if (group := await batch.get(ITEM_GROUPS, (*self._id, before.group)))]
+        await batch.load((ITEMS, (*self._id, group.next)) for group in groups if group.blocked)
+        for group, (before, after) in zip(groups, changes, strict=True):
+            if before.due_at == BLOCKED:
+                self._put_group(await self._without_blocked(group, before.id))
+            elif after is None or after.due_at == DEAD:
+                await self._unblock_next(group)
+            elif group.next < after.id:
+                # An older item was redriven during this one's lease.
+                await self._store([(after, after.blocked())])
+                await self._unblock_next(group.with_blocked(after.id))
+
+    async def _join_group(self, before: Item | None, item: Item) -> Item:
+        """Store a new or redriven item. The oldest of a group goes first, but never during another's lease."""
+        batch = self._batch
+        assert item.group
+        group = await batch.get(ITEM_GROUPS, (*self._id, item.group))
+        if group is None:
+            group = Group(*self._id, name=item.group, first=item.id)
+        elif before and item.id < min(group.first, group.next) and not (await self._first(group)).is_leased(batch.now):
+            first = await self._first(group)
+            await self._store([(first, first.blocked())])
+            group = replace(group.with_blocked(first.id), first=item.id)
+        else:
+            group, item = group.with_blocked(item.id), item.blocked()
+        await self._store([(before, item)])
+        self._put_group(group)
+        return item
+
+    async def _first(self, group: Group) -> Item:
+        item = await self._batch.get(ITEMS, (*self._id, group.first))
+        assert item
+        return item
+
+    async def _unblock_next(self, group: Group) -> None:
+        if not group.blocked:
+            self._batch.put(ITEM_GROUPS, (*self._id, group.name), None)
+            return
+        item = await self._first(group := replace(group, first=group.next))
+        await self._store([(item, item.unblocked(self._batch.now))])
+        self._put_group(await self._without_blocked(group, item.id))
+
+    async def _without_blocked(self, group: Group, id: int) -> Group:
+        group = group.without_blocked(id)
+        if group.blocked and not group.upcoming:
+            where = parameters_of(self._id) | {"group": group.name, "id": id}
+            found = await self._batch.fetch(reads.BLOCKED_IDS, **where, limit=UPCOMING_ITEMS)
+            return group.with_upcoming([id for (id,) in found], group.blocked)
+        return group
+
+    def _put_group(self, group: Group) -> None:
+        self._batch.put(ITEM_GROUPS, (*self._id, group.name), group)
+
+
+def needs_to_add(id: Id, wanted: Sequence[NewItem]) -> list[Address]:
+    """The rows that a command should have loaded for `Queue.add`."""
+    groups: list[Address] = [(ITEM_GROUPS, (*id, new.group)) for new in wanted if new.group]
+    keys: list[Address] = [(ITEM_KEYS, (*id, new.item_key)) for new in wanted if new.item_key]
+    return [(COLLECTIONS, id), *groups, *keys]
+
+
+def needs_to_settle(id: Id, receipts: Sequence[str]) -> list[Address]:
+    """The rows that a command should have loaded to acknowledge, release or extend these leases."""
+    return [(COLLECTIONS, id), *((ITEMS, (*id, item_id_of_receipt(receipt))) for receipt in receipts)]
+
+
+async def add_item(batch: Batch, id: Id, text: str, group: str | None = None) -> Item:
+    """Add JSON text to a collection. The caller has checked the text and the group's name against the limits."""
+    value = Value(text, json_bytes(text), ValueType.OBJECT)  # an item keeps no type
+    return (await Queue.of(batch, id).add([NewItem(value, group=group)]))[0]
 
 
 async def remove_item(batch: Batch, id: Id) -> bool:
-    """Remove an item in any state. True if callers could still see it."""
-    item = await batch.peek(ITEMS, id)
-    if item:
-        await Queue.of(batch, id[:-1]).change(item, None)
-    return live(item, batch.now) is not None
-
-
-async def counts(database: Database, id: Id) -> Collection:
-    async with database.snapshot() as snapshot:
-        stored = await snapshot.get(COLLECTIONS, id)
-        return await _as_of(snapshot, stored, database.clock.now()) if stored else Collection(*id)
-
-
-async def page(database: Database, scope: Scope, start: str, first: int) -> tuple[list[Collection], bool]:
-    found: list[Collection] = []
-    async with database.snapshot() as snapshot:
-        rows = reading.scan(
-            snapshot, COLLECTIONS, _COLLECTIONS, lambda row: just_after(row.name),
-            workspace=scope.workspace, scope=scope.path, start=start,
-        )  # fmt: skip
-        async with aclosing(rows):
-            async for stored in rows:
-                if (current := await _as_of(snapshot, stored, database.clock.now())).total:
-                    if len(found) == first:
-                        return found, True
-                    found.append(current)
-    return found, False
-
-
-async def _as_of(snapshot: Snapshot, counts: Collection, now: int) -> Collection:
-    """Correct the stored counts for what time alone has changed."""
-    naming = _naming((counts.workspace, counts.scope, counts.name))
-    if (counts.delayed or counts.leased) and await snapshot.number(_NEXT_DUE, **naming) <= now:
-        [(due, leased)] = await snapshot.fetch(_COUNT_COME_DUE, **naming, now=now)
-        counts = counts.counting("ready", due).counting("leased", -leased).counting("delayed", leased - due)
-    # Items expire in the order they were added.
-    if not live(await snapshot.first(ITEMS, _OLDEST, **naming, start=0, limit=1), now):
-        async with aclosing(
-            reading.scan(snapshot, ITEMS, _OLDEST, lambda item: item.id + 1, **naming, start=0)
-        ) as items:
-            async for item in items:
-                if live(item, now):
-                    break
-                counts = counts.counting(item.state, -1)
-    return counts
-
-
-async def items(
-    database: Database, id: Id, dead: bool, start: int, first: int, budget: Budget
-) -> tuple[list[Item], bool]:
-    statement = _DEAD_PAGE if dead else _LIVING_PAGE
-    async with database.long_reads, database.snapshot() as snapshot:
-        return await reading.page(
-            snapshot, ITEMS, statement, first, budget,
-            **_naming(id), due_at=DEAD, id=start, start=start, now=database.clock.now(),
-        )  # fmt: skip
+    return await Queue.of(batch, id[:-1]).remove(id[-1])
