@@ -154,7 +154,7 @@ def test_a_websocket_message(api):
 
 
 def test_the_values_in_a_response(api):
-    size = limits.RESPONSE_VALUE_BYTES // 128
+    size = limits.RESPONSE_VALUE_BYTES // 128 - len('""')
     names = [f"k{number:03}" for number in range(128)]
     steps = " ".join(f'{{set: {{{A}, key: "{name}", value: $v}}}}' for name in names)
     api.data(f"mutation($v: JSON) {{ transact(steps: [{steps}]) {{ found }} }}", v="x" * size)

@@ -26,7 +26,9 @@ TTL = {"ttlSeconds": seconds}
 GUARD = {"ifVersion": recent}
 PACED = {"rateLimit": st.fixed_dictionaries(RATE)}
 DELAY = {"delaySeconds": short}
-APPEND = {"createIfMissing": st.booleans(), "appendListAsSingleItem": st.booleans(), **TTL}
+APPEND = {"createIfMissing": st.booleans(), "appendListAsSingleItem": st.booleans(), "keepLast": count, **TTL}
+SET_FIELDS = {"set": st.dictionaries(st.sampled_from(["b", "c"]), value)}
+EDITS = {"increment": st.fixed_dictionaries({"z": number}), "remove": st.just(["a"]), **TTL}
 
 
 def call(name, required, optional=None):
@@ -36,6 +38,7 @@ def call(name, required, optional=None):
 step = st.one_of(
     call("check", KEY | {"version": recent}),
     call("set", KEY | {"value": value}, TTL),
+    call("update", KEY | SET_FIELDS, EDITS),
     call("delete", KEY),
     call("increment", KEY, TTL | {"valueToAdd": number}),
     call("append", KEY | {"value": value}, APPEND),
@@ -46,6 +49,8 @@ transaction = call("transact", {"steps": st.lists(step, min_size=1, max_size=4)}
 
 key_write = st.one_of(
     call("setValue", KEY | {"value": value}, TTL | GUARD | once),
+    call("setValues", {"scope": scope, "values": st.dictionaries(key, value)}, TTL | once),
+    call("updateValue", KEY | SET_FIELDS, EDITS | GUARD | once),
     call("setValueIfAbsent", KEY | {"value": value}, TTL | once),
     call("setExpiry", KEY | {"ttlSeconds": st.none() | seconds}),
     call("deleteValue", KEY, GUARD | once),

@@ -15,6 +15,12 @@ def is_number(value):
     return type(value) in (int, float)
 
 
+def added(number, amount):
+    if not is_number(number):
+        raise Fails("TYPE_MISMATCH")
+    return type(number + amount)(Fraction(repr(number)) + Fraction(repr(amount)))
+
+
 class Base:
     """A scope is the tuple of its ids. Times are whole seconds. Rows are replaced, never changed."""
 
@@ -99,6 +105,20 @@ class Keys(Base):
         created = self.keys.get((scope, key), {}).get("created", self.now)
         return self._put(scope, key, value=value, created=created, end=self.end(scope, ttlSeconds, created))
 
+    def setValues(self, scope, values, ttlSeconds=None):
+        return len([self.setValue(scope, key, value, ttlSeconds) for key, value in values.items()])
+
+    def updateValue(self, scope, key, set, increment=None, remove=(), ttlSeconds=None, ifVersion=None):
+        """Its paths have one step each here."""
+        self.check(scope, key, ifVersion)
+        self.setValueIfAbsent(scope, key, {}, ttlSeconds)
+        if not isinstance(fields := self._value(scope, key), dict):
+            raise Fails("TYPE_MISMATCH")
+        fields = {name: value for name, value in (fields | set).items() if name not in remove}
+        for name, amount in (increment or {}).items():
+            fields[name] = added(fields.get(name, 0), amount)
+        return self._put(scope, key, value=fields)
+
     def setValueIfAbsent(self, scope, key, value, ttlSeconds=None):
         if created := (scope, key) not in self.keys:
             self.setValue(scope, key, value, ttlSeconds)
@@ -114,16 +134,15 @@ class Keys(Base):
 
     def atomicIncrement(self, scope, key, valueToAdd=1, ttlSeconds=None):
         self.setValueIfAbsent(scope, key, 0, ttlSeconds)
-        if not is_number(value := self._value(scope, key)):
-            raise Fails("TYPE_MISMATCH")
-        total = Fraction(repr(value)) + Fraction(repr(valueToAdd))
-        return self._put(scope, key, value=type(value + valueToAdd)(total))
+        return self._put(scope, key, value=added(self._value(scope, key), valueToAdd))
 
-    def appendToList(self, scope, key, value, createIfMissing=True, appendListAsSingleItem=False, ttlSeconds=None):
+    def appendToList(
+        self, scope, key, value, createIfMissing=True, appendListAsSingleItem=False, ttlSeconds=None, keepLast=0
+    ):
         if createIfMissing:
             self.setValueIfAbsent(scope, key, [], ttlSeconds)
-        added = value if isinstance(value, list) and not appendListAsSingleItem else [value]
-        return self._put(scope, key, value=self._list(scope, key) + added)
+        items = value if isinstance(value, list) and not appendListAsSingleItem else [value]
+        return self._put(scope, key, value=(self._list(scope, key) + items)[-keepLast:])
 
     def setValueInList(self, scope, key, index, value, ifVersion=None):
         self.check(scope, key, ifVersion)

@@ -1,6 +1,8 @@
 """The whole model: what spans keys and queues, and what every call shares."""
 
-from tests.model.expectations import Fails
+import json
+
+from tests.model.expectations import Fails, moment
 from tests.model.keys import Keys
 from tests.model.queues import Queues
 
@@ -8,11 +10,18 @@ IDS = ("project", "workflow", "run")
 STEPS = {
     "check": "check",
     "set": "setValue",
+    "update": "updateValue",
     "delete": "deleteValue",
     "increment": "atomicIncrement",
     "append": "appendToList",
     "addToCollection": "addToCollection",
 }
+
+
+def _calls_in(name, arguments):
+    if name != "transact":
+        return [(name, arguments)]
+    return [(STEPS.get(kind), given) for step in arguments["steps"] for kind, given in step.items()]
 
 
 class Model(Keys, Queues):
@@ -24,8 +33,13 @@ class Model(Keys, Queues):
         """What a call should answer. No two different calls share an idempotency key here."""
         arguments = dict(arguments)
         idempotency_key = arguments.pop("idempotencyKey", None)
-        if (record := self.records.get(idempotency_key)) and self.now < record["at"] + 86_400:
-            return self._recalled(name, arguments, record["answer"])
+        record = self.records.get(idempotency_key)
+        if (
+            record
+            and self.now < record["at"] + 86_400
+            and (again := self._repeated(name, arguments, record)) is not None
+        ):
+            return again
         before = dict(self.keys), dict(self.items)
         try:
             answer = getattr(self, name)(**arguments)
@@ -34,17 +48,39 @@ class Model(Keys, Queues):
             return failure
         got_nothing = answer == [] or (name == "acquireLock" and not answer["acquired"])
         if idempotency_key and not got_nothing:
-            self.records[idempotency_key] = {"at": self.now, "answer": answer}
+            scopes = {given["scope"] for _, given in _calls_in(name, arguments)}
+            self.records[idempotency_key] = {"at": self.now, "answer": answer, "scopes": scopes}
         return answer
 
-    def _recalled(self, name, arguments, first):
+    def _repeated(self, name, arguments, record):
+        """The answer to a repeat, or None if it is a fresh attempt."""
+        first = record["answer"]
         if name == "transact":
-            steps = (pair for step in arguments["steps"] for pair in step.items())
-            return [self._recalled(STEPS.get(kind), step, key) for (kind, step), key in zip(steps, first, strict=True)]
-        if name not in ("appendToList", "deleteFromList"):
-            return first
-        now = self.getValue(arguments["scope"], arguments["key"])
-        return now if name == "appendToList" else first | {"key": now}
+            return [
+                key and (self._key_again(step, given, key) if given["scope"] in record["scopes"] else {"found": False})
+                for (step, given), key in zip(_calls_in(name, arguments), first, strict=True)
+            ]
+        scope = arguments["scope"]
+        if name == "acquireLock":
+            lock = self.locks.get((scope, arguments["name"]))
+            return first | {"expiresAt": moment(lock["end"])} if lock and lock["token"] is first["lockToken"] else None
+        if name == "leaseFromCollection":
+            held = [(self._held(scope, arguments["collection"], item["receipt"].value), item) for item in first]
+            return [self._shown(id) | {"receipt": item["receipt"]} for id, item in held if id] or None
+        if name == "setValueIfAbsent":
+            now = self.getValue(scope, arguments["key"])
+            if first["created"] and now["found"] and now["createdAt"] != first["key"]["createdAt"]:
+                return {"created": False, "key": now}
+        if name in ("setValueIfAbsent", "deleteFromList"):
+            return first | {"key": self._key_again(name, arguments, first["key"])}
+        return self._key_again(name, arguments, first) if "key" in arguments else first
+
+    def _key_again(self, name, arguments, first):
+        value = first["value"].value
+        is_large = len(json.dumps(value, ensure_ascii=False).encode()) > 4096
+        not_kept = is_large and name != "deleteValue" and value != arguments.get("value")
+        as_it_is = not_kept or name in ("appendToList", "deleteFromList")
+        return self.getValue(arguments["scope"], arguments["key"]) if as_it_is else first
 
     def transact(self, steps):
         answers = []
@@ -67,6 +103,10 @@ class Model(Keys, Queues):
         for table in (self.keys, self.items, self.locks, self.charges):
             for id in [id for id in table if id[0][: len(scope)] == scope]:
                 del table[id]
+        for idempotency_key, record in list(self.records.items()):
+            record["scopes"] = {each for each in record["scopes"] if each[: len(scope)] != scope}
+            if not record["scopes"]:
+                del self.records[idempotency_key]
         return held - len(self.keys)
 
     def scopes(self):

@@ -1,6 +1,7 @@
 """A real server agrees with plain dictionaries over random histories, alone and in shared commits."""
 
-from hypothesis import HealthCheck, settings
+import pytest
+from hypothesis import HealthCheck, Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import (
     RuleBasedStateMachine,
@@ -160,8 +161,11 @@ class Agreement(RuleBasedStateMachine):
         compare(self.model.collections_in_full(scope), actual["collections"]["nodes"])
 
 
+@pytest.mark.filterwarnings("ignore:Generating overly large repr")  # of the rules, which nothing prints
 def test_the_server_agrees_with_the_model(server):
     run_state_machine_as_test(
         lambda: Agreement(server),
-        settings=settings(max_examples=25, stateful_step_count=30, suppress_health_check=list(HealthCheck)),
+        settings=settings(
+            max_examples=25, stateful_step_count=30, suppress_health_check=list(HealthCheck), phases=[Phase.generate]
+        ),
     )
