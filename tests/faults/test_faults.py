@@ -2,7 +2,7 @@
 
 import pytest
 
-from app.db.backends.postgres import PostgresDatabase
+from app.db.backends import postgres_sessions
 from app.domain.clock import Clock
 from tests.faults import rounds
 from tests.faults.history import Violation
@@ -35,8 +35,7 @@ def two_nodes(postgres, tmp_path_factory):
 def test_the_check_fails_once_locking_is_taken_out(two_nodes, object, monkeypatch):
     rounds.play(f"locked.{object}", two_nodes, objects=[object], concurrency=5)
 
-    transaction = PostgresDatabase.transaction
-    monkeypatch.setattr(PostgresDatabase, "transaction", lambda database, locks: transaction(database, ()))
+    monkeypatch.setattr(postgres_sessions, "_LOCK", postgres_sessions._LOCK.replace(" FOR UPDATE", ""))
     with pytest.raises(Violation, match="No order explains"):
         for attempt in range(20):
             rounds.play(f"unlocked.{object}.{attempt}", two_nodes, objects=[object], concurrency=5)

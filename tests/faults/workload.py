@@ -150,7 +150,8 @@ class Worker:
             except Unanswered:
                 # Each unanswered call doubles the checker's work, so none is sent into a known outage.
                 eventually(self._some_node_is_ready, _PATIENCE_SECONDS)
-                if "idempotencyKey" in arguments:
+                # After an internal error the round has failed, and its repeats may fail for ever.
+                if "idempotencyKey" in arguments and not history.internal_errors:
                     history.retried.append(field)
                     continue
                 if action != "get":
