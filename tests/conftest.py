@@ -2,11 +2,14 @@
 
 import os
 from contextlib import ExitStack
+from subprocess import CompletedProcess
+from unittest.mock import patch
 
 import pytest
 from hypothesis import settings
 
 from app.api.engine.plan import Planner
+from app.cli import main
 from tests.harness.postgres import Postgres, find_programs
 from tests.harness.process import ServerProcess
 from tests.harness.server import Server
@@ -80,3 +83,25 @@ def start_server(new_database, tmp_path, stack):
 def start_process(new_database, tmp_path, stack):
     """Starts `stepstore serve`, with these environment variables."""
     return lambda **environment: stack.enter_context(ServerProcess(tmp_path / "data", new_database(), **environment))
+
+
+@pytest.fixture
+def stepstore(tmp_path, capsys):
+    """Runs a command to its end, with these variables. In this process, since a new one takes seconds."""
+
+    def run(*arguments, **variables):
+        command = ["stepstore", *map(str, arguments)]
+        environment = {name: value for name, value in os.environ.items() if not name.startswith("STEPSTORE_")}
+        environment |= {name: str(value or "") for name, value in variables.items()}
+        with (
+            patch.dict(os.environ, environment, clear=True, STEPSTORE_DATA_DIR=str(tmp_path / "data")),
+            patch("sys.argv", command),
+            pytest.raises(SystemExit) as ended,
+        ):
+            main()
+        out, err = capsys.readouterr()
+        if isinstance(code := ended.value.code, str):
+            return CompletedProcess(command, 1, out, err + code)
+        return CompletedProcess(command, code, out, err)
+
+    return run

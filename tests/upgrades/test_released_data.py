@@ -14,7 +14,6 @@ from tests.harness.client import ACCOUNT, PROJECT, RUN, refused
 from tests.harness.clock import START, ManualClock
 from tests.harness.postgres import find_programs
 from tests.harness.server import Server
-from tests.operations.conftest import stepstore  # noqa: F401
 
 RELEASES = sorted(Path(__file__).with_name("releases").iterdir())
 JOBS = {"scope": PROJECT, "collection": "jobs"}
