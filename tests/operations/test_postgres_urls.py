@@ -47,6 +47,11 @@ def test_a_providers_url_works(with_tls, start_node, monkeypatch, parameters):
     assert query(url, encrypted, "stepstore") == [(True,)]
 
 
+def test_a_parameter_that_makes_no_sense_is_named(postgres):
+    for name in ("connect_timeout", "unheard_of"):
+        assert name in refusal_to_open(database_url=f"{postgres.url('postgres')}?{name}=soon")
+
+
 def test_channel_binding_is_never_dropped_for_nothing(with_tls, postgres, start_node):
     url = f"{with_tls.new_database()}?sslmode=require&channel_binding=require"
     assert "sslrootcert=FILE" in refusal_to_open(database_url=url)

@@ -5,6 +5,8 @@ import ssl
 from dataclasses import dataclass
 from urllib.parse import parse_qsl, urlencode
 
+from app.domain.errors import SetupError
+
 CONNECT_SECONDS = 5
 
 # Any other @ or # is part of a password, whose pieces must not be taken for a host or a database.
@@ -48,8 +50,10 @@ def parse(url: str) -> PostgresUrl:
     if options.get("ssl") == "true":
         del options["ssl"]
         options.setdefault("sslmode", "require")
+    if not (timeout := options.pop("connect_timeout", "0")).isdecimal():
+        raise SetupError("connect_timeout in the PostgreSQL URL must be a whole number of seconds.")
     # To libpq 0 means for ever, and a node would then never try the next host.
-    seconds = max(0, int(options.pop("connect_timeout", 0))) or CONNECT_SECONDS
+    seconds = int(timeout) or CONNECT_SECONDS
     # asyncpg goes by a server's greeting, which a pooler may have kept from before a failover. So it chooses the
     # primary only among hosts that are listed elsewhere, as in PGHOST.
     options["target_session_attrs"] = "any" if parts["hosts"] else "read-write"
