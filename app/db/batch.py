@@ -100,6 +100,16 @@ class Batch:
         self._keep(table, found)
         return [table.id_of(columns) for columns in found]
 
+    async def find_stored(self, table: Table[Row], statement: Statement, /, **parameters: Any) -> list[Row]:
+        """Like `find`, but spares storing the batch first. So it may give rows that `peek` knows to have changed."""
+        found = await self._transaction.fetch(statement, **parameters)
+        self._keep(table, [columns for columns in found if table.id_of(columns) not in self._rows[table]])
+        return [table.row(*columns) for columns in found]
+
+    def unstored(self, table: Table[Row]) -> list[Row]:
+        """The rows that have been put, and that `find_stored` does not see yet."""
+        return [row for row in self._unstored[table].values() if row is not None]
+
     def put(self, table: Table[Row], id: Id, row: Row | None) -> None:
         """Store a row, or with None remove it. One that may exist must have been loaded, by `peek` at least."""
         rows = self._rows[table]

@@ -105,7 +105,7 @@ class Change(_InWorkspace, table=True):
 
     __tablename__ = "changes"
     __table_args__ = (
-        # Partial in name only, so that PostgreSQL never searches it for a version alone. See `_entries_by`.
+        # Partial in name only, so that PostgreSQL never searches it for a version alone. See `ENTRY_INDEX_MARKS`.
         Index("changes_by_scope", "workspace", "scope", "version", postgresql_where=text("scope IS NOT NULL")),
         Index(
             "removals_by_key",
@@ -177,7 +177,7 @@ class Collection(_InScope, table=True):
 class Item(_InScope, table=True):
     __tablename__ = "items"
     __table_args__ = (
-        # Partial in name only, so that PostgreSQL never searches it for an id alone. See `_entries_by`.
+        # Partial in name only, so that PostgreSQL never searches it for an id alone. See `ENTRY_INDEX_MARKS`.
         Index(
             "items_by_due",
             "workspace",
@@ -252,7 +252,7 @@ class RateLimit(_InScope, table=True):
 
 class Store(_InWorkspace, table=True):
     __tablename__ = "stores"
-    # Partial in name only, so that PostgreSQL never searches it for an id. See `_entries_by`.
+    # Partial in name only, so that PostgreSQL never searches it for an id. See `ENTRY_INDEX_MARKS`.
     __table_args__ = (
         Index("stores_by_name", "workspace", "name", unique=True, postgresql_where=text("name IS NOT NULL")),
     )
@@ -269,35 +269,41 @@ class Store(_InWorkspace, table=True):
     entry_count: int = _number()
     last_write: int = _number()
     used_bytes: int = _number()
+    version: int = _number()
 
 
-# Always true. A statement says it to be allowed the indexes that span all keys.
-ACROSS_KEYS = "abs(generation) > 0"
+# Until it has analysed a store, PostgreSQL expects one row there, and would read all of any index that starts with
+# the store. SQLite can mistake one for another too. So each index is partial in name only: a statement may use it
+# only by repeating its mark, a condition that is always true.
+ENTRY_INDEX_MARKS = {
+    name: f"-generation <> {mark}" for mark, name in enumerate(("time", "key_time", "version", "key_rank", "number"), 1)
+}
 
 
-def _entries_by(name: str, *columns: str) -> Index:
-    """Partial in name only, so that just the statements it is meant for can use it.
-
-    Until it has analysed a store, PostgreSQL expects one row there, and would read all of any index that
-    starts with the store.
-    """
-    conditions = [f"{column} IS NOT NULL" for column in columns] + ([] if "key" in columns else [ACROSS_KEYS])
-    where = text(" AND ".join(conditions))
-    return Index(f"entries_by_{name}", "workspace", "generation", *columns, postgresql_where=where)
+def _entries_by(name: str, *columns: str, only: str | None = None) -> Index:
+    where = text(ENTRY_INDEX_MARKS[name] + (f" AND {only}" if only else ""))
+    return Index(f"entries_by_{name}", "workspace", "generation", *columns, postgresql_where=where, sqlite_where=where)
 
 
 class Entry(_InGeneration, table=True):
     __tablename__ = "entries"
     __table_args__ = (
-        _entries_by("creation", "created_at"),
-        _entries_by("write", "updated_at"),
-        _entries_by("key_creation", "key", "created_at"),
-        _entries_by("key_write", "key", "updated_at"),
+        _entries_by("time", "at", "number", "dated"),
+        _entries_by("key_time", "key", "at", "number"),
+        _entries_by("version", "version"),
+        _entries_by("key_rank", "key", "rank", "version"),
+        # The others have their number as their identity.
+        _entries_by("number", "number", only="entry_id IS NOT NULL"),
     )
 
     identity: str = _text(key=True)
     key: str = _text()
     entry_id: str | None = _text()
+    number: int = _number()
+    version: int = _number()
+    at: int = _number()
+    dated: int = _number()
+    rank: int = _number()
     created_at: int = _number()
     updated_at: int = _number()
     manual: int = _number()  # 0 or 1: SQLite has no booleans, and rows are copied between the two as they are
@@ -306,24 +312,25 @@ class Entry(_InGeneration, table=True):
     run: str | None = _text()
     url: str | None = _text()
     source_document: str | None = _text()
+    edited_by: str | None = _text()
     size: int = _number()
     value: str = _text()
 
 
-class _Tally(_InGeneration):
+class _EntryCount(_InGeneration):
     name: str = _text(key=True)
     total: int = _number()
 
 
-class Series(_Tally, table=True):
+class Series(_EntryCount, table=True):
     __tablename__ = "series"
 
 
-class StoreWriter(_Tally, table=True):
+class StoreWriter(_EntryCount, table=True):
     __tablename__ = "store_writers"
 
 
 class Debris(_InGeneration, table=True):
-    __tablename__ = "debris"
+    __tablename__ = "pending_purges"
 
     created_at: int = _number()

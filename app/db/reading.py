@@ -52,6 +52,13 @@ async def page(
 ) -> tuple[list[Row], bool]:
     """Up to `first` rows, as far as they fit the response, and whether there are more."""
     found = await snapshot.fetch(statement, **parameters, limit=first + 1)
+    return await fitting(snapshot, table, found, first, budget)
+
+
+async def fitting(
+    snapshot: Reader, table: Table[Row], found: list[Columns], first: int, budget: Budget
+) -> tuple[list[Row], bool]:
+    """A page made of rows that have been read already."""
     rows: list[Row] = []
     for columns in found[:first]:
         row = await whole(snapshot, table, columns)

@@ -16,7 +16,7 @@ from app.domain.keys import Key
 from app.domain.locks import Lock
 from app.domain.rate_limits import RateLimit
 from app.domain.sign_in import SignInCode
-from app.domain.stores import Debris, Store, Tally
+from app.domain.stores import Debris, EntryCount, Store
 from app.domain.tokens import Token
 from app.domain.workspaces import Workspace
 
@@ -90,8 +90,8 @@ LOCKS = Table(models.Lock, Lock, announced=True)
 RATE_LIMITS = Table(models.RateLimit, RateLimit, announced=True)
 STORES = Table(models.Store, Store, announced=True)
 ENTRIES = Table(models.Entry, Entry)
-SERIES = Table(models.Series, Tally)
-STORE_WRITERS = Table(models.StoreWriter, Tally)
+SERIES = Table(models.Series, EntryCount)
+STORE_WRITERS = Table(models.StoreWriter, EntryCount)
 DEBRIS = Table(models.Debris, Debris)
 
 OF_A_GENERATION: tuple[Table[Any], ...] = (ENTRIES, SERIES, STORE_WRITERS)

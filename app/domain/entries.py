@@ -3,18 +3,38 @@
 import hashlib
 import re
 from datetime import datetime
-from typing import Any, Protocol
+from typing import Any, ClassVar, Protocol
 from urllib.parse import urlsplit
 
 import msgspec
 
 from app.domain import limits, values
-from app.domain.clock import NEVER, duration, from_datetime
+from app.domain.clock import NEVER, SECOND, duration, from_datetime
 from app.domain.errors import Code, Refusal
 from app.domain.names import check_id, check_label, check_text
 from app.domain.stores import Store
 
 ADDED_MEMBERS = ("key", "entryId")
+
+# A step back of the clock by up to this much is smoothed over, so that entries stay in the order of their writing.
+# After a longer one, new entries are stamped with the true time.
+CLOCK_SLACK = 60 * SECOND
+
+# An entry's place in time: its `at`, then its `number`.
+Position = tuple[int, int]
+
+
+class NewEntry(Protocol):
+    """An entry as a caller gives it."""
+
+    @property
+    def key(self) -> str: ...
+    @property
+    def value(self) -> Any: ...
+    @property
+    def entry_id(self) -> str | None: ...
+    @property
+    def at(self) -> datetime | None: ...
 
 
 class Draft(msgspec.Struct, frozen=True, gc=False):
@@ -24,6 +44,7 @@ class Draft(msgspec.Struct, frozen=True, gc=False):
     entry_id: str | None
     value: str
     size: int
+    at: int | None = None
 
 
 class Origin(msgspec.Struct, frozen=True, gc=False):
@@ -34,13 +55,17 @@ class Origin(msgspec.Struct, frozen=True, gc=False):
 
     @property
     def writer(self) -> str | None:
-        """The name that its workflow is tallied under."""
-        return f"{self.project or ''}\n{self.workflow or ''}" if self.project or self.workflow else None
+        return writer_name(self.project, self.workflow)
 
     @classmethod
     def of_writer(cls, writer: str) -> "Origin":
         project, workflow = writer.split("\n")
         return cls(project or None, workflow or None)
+
+
+def writer_name(project: str | None, workflow: str | None) -> str | None:
+    """The name under which a store counts the entries of one workflow."""
+    return f"{project or ''}\n{workflow or ''}" if project or workflow else None
 
 
 class Source(msgspec.Struct, frozen=True, gc=False):
@@ -57,10 +82,17 @@ BY_HAND = Source(manual=True)
 class Entry(msgspec.Struct, frozen=True, gc=False):
     workspace: int
     generation: int
+    # A digest of its key and entry ID or, without an entry ID, its number.
     identity: str
     key: str
     entry_id: str | None
-    # Both times are unique within a store, so they also serve as positions.
+    # Its first version, and its latest. A store's versions are the times of its writes, raised so that they only grow.
+    number: int
+    version: int
+    at: int
+    dated: int  # whether a caller gave `at`
+    # Retention removes the lowest first. It is the earlier of the version and a caller's `at`.
+    rank: int
     created_at: int
     updated_at: int
     manual: int
@@ -69,12 +101,19 @@ class Entry(msgspec.Struct, frozen=True, gc=False):
     run: str | None
     url: str | None
     source_document: str | None
+    edited_by: str | None
     size: int
     value: str
 
+    retained: ClassVar[bool] = True
+
     @property
     def id(self) -> str:
-        return f"{self.generation}-{self.created_at}"
+        return public_id(self.generation, self.number)
+
+    @property
+    def position(self) -> Position:
+        return self.at, self.number
 
     @property
     def origin(self) -> Origin | None:
@@ -96,28 +135,95 @@ class Entry(msgspec.Struct, frozen=True, gc=False):
         members = values.encode(added).decode()
         return members if self.value == "{}" else f"{self.value[:-1]},{members[1:]}"
 
+    def decoded(self) -> Any:
+        return values.decode(self.as_read())
 
-def stored(store: Store, draft: Draft, source: Source, identity: str, created_at: int, updated_at: int) -> Entry:
+
+class DroppedEntry(Entry, frozen=True, gc=False):
+    """The answer to a write whose entry had no room under `maxEntriesPerKey`."""
+
+    retained: ClassVar[bool] = False
+
+
+def dropped(entry: Entry) -> Entry:
+    return DroppedEntry(**msgspec.structs.asdict(entry))
+
+
+def written(
+    store: Store,
+    draft: Draft,
+    source: Source,
+    replacing: Entry | None,
+    version: int,
+    now: int,
+    edited_by: str | None = None,
+) -> Entry:
+    """The entry that a draft becomes."""
+    moment = version if version <= now + CLOCK_SLACK else now
+    if replacing:
+        identity, number, created_at = replacing.identity, replacing.number, replacing.created_at
+        at, dated = replacing.at, replacing.dated
+    else:
+        identity = str(version) if draft.entry_id is None else identity_of(draft.key, draft.entry_id)
+        number, created_at, at, dated = version, moment, moment, 0
+    if draft.at is not None:
+        at, dated = draft.at, 1
+    origin = source.origin
     return Entry(
         workspace=store.workspace,
         generation=store.generation,
         identity=identity,
         key=draft.key,
         entry_id=draft.entry_id,
+        number=number,
+        version=version,
+        at=at,
+        dated=dated,
+        rank=min(at, version) if dated else version,
         created_at=created_at,
-        updated_at=updated_at,
+        updated_at=moment,
         manual=int(source.manual),
-        project=source.origin.project,
-        workflow=source.origin.workflow,
-        run=source.origin.run,
-        url=source.origin.url,
+        project=origin.project,
+        workflow=origin.workflow,
+        run=origin.run,
+        url=origin.url,
         source_document=source.document,
+        edited_by=edited_by,
         size=draft.size,
         value=draft.value,
     )
 
 
-def created_at_of(entry: str, generation: int) -> int | None:
+def moment_of(entry: NewEntry) -> int | None:
+    return None if entry.at is None else from_datetime(entry.at)
+
+
+def check_at(at: int, store: Store, now: int) -> None:
+    if at < store.oldest_kept(now):
+        raise Refusal(
+            Code.BAD_INPUT,
+            f"at is more than {store.max_age_days:,} days ago, which is past this store's maxAgeDays, so the entry "
+            "would not be kept. Raise maxAgeDays, or leave the entry out.",
+        )
+    if at > now + limits.DURATION_SECONDS * SECOND:
+        raise Refusal(Code.BAD_INPUT, f"at may be at most {limits.AGE_DAYS:,} days from now.")
+
+
+def write_position(entry: Entry) -> str:
+    return f"{entry.at} {entry.number}"
+
+
+def read_position(text: str) -> Position:
+    if (found := re.fullmatch(r"(-?[0-9]{1,18}) ([0-9]{1,18})", text)) is None:
+        raise Refusal(Code.BAD_INPUT, "after is not a cursor of this listing. Pass its last endCursor, or none.")
+    return int(found[1]), int(found[2])
+
+
+def public_id(generation: int, number: int) -> str:
+    return f"{generation}-{number}"
+
+
+def number_of(entry: str, generation: int) -> int | None:
     """Undo `Entry.id`. None if that is no id of this generation."""
     found = re.fullmatch(rf"{generation}-([1-9][0-9]{{0,17}})", entry)
     return int(found[1]) if found else None
@@ -188,7 +294,7 @@ def window_bounds(window: Window | None, now: int) -> tuple[int, int]:
     """The first moment inside the window, and the first after it."""
     if window is None:
         return -NEVER, NEVER
-    if window.last_seconds is not None:
+    if isinstance(window.last_seconds, int | float):
         if window.start or window.end:
             raise Refusal(Code.BAD_INPUT, "A window takes lastSeconds, or from and to, but not both.")
         return now - duration("lastSeconds", window.last_seconds), NEVER
@@ -197,3 +303,18 @@ def window_bounds(window: Window | None, now: int) -> tuple[int, int]:
     if start > end:
         raise Refusal(Code.BAD_INPUT, "The window's from is after its to. Swap them.")
     return start, end
+
+
+class Span(msgspec.Struct, frozen=True):
+    """The positions from `start` to before `end`. With `now`, entries that a caller dated after it are left out."""
+
+    start: Position = (-NEVER, 0)
+    end: Position = (NEVER, 0)
+    now: int | None = None
+
+    @classmethod
+    def of(cls, window: Window | None, now: int, *, latest: bool = False) -> "Span":
+        """A forecast is not the `latest` entry, nor one of the last seconds, unless the window reaches out to it."""
+        start, end = window_bounds(window, now)
+        ends_now = end == NEVER and (latest or bool(window and window.last_seconds))
+        return cls((start, 0), (end, 0), now if ends_now else None)

@@ -7,6 +7,7 @@ from typing import Any
 import msgspec
 
 from app.domain import limits
+from app.domain.clock import SECOND
 from app.domain.errors import Code, Refusal
 from app.domain.names import check_id, check_range, check_text
 
@@ -24,8 +25,13 @@ class Store(msgspec.Struct, frozen=True, gc=False):
     # Entries belong to a generation. Clearing starts a new one, and the old is purged afterwards.
     generation: int
     entry_count: int = 0
-    last_write: int = 0
+    last_write: int = 0  # the highest version that an entry has had
     used_bytes: int = 0  # of its entries' values
+    version: int = 0  # of its settings
+
+    def oldest_kept(self, now: int) -> int:
+        """The lowest rank that `maxAgeDays` keeps."""
+        return now - self.max_age_days * limits.DAY_SECONDS * SECOND
 
     @property
     def weight(self) -> int:
@@ -33,7 +39,7 @@ class Store(msgspec.Struct, frozen=True, gc=False):
         return len(f"{self.value_schema}{self.description or ''}".encode())
 
 
-class Tally(msgspec.Struct, frozen=True, gc=False):
+class EntryCount(msgspec.Struct, frozen=True, gc=False):
     """How many entries of a store have one key, or were written by one workflow."""
 
     workspace: int
@@ -63,6 +69,13 @@ def is_id(reference: str) -> bool:
 
 def not_found(reference: str) -> Refusal:
     return Refusal(Code.STORE_NOT_FOUND, "Store not found", store=reference)
+
+
+def check_version(what: str, version: int, expected: int | None) -> None:
+    if expected is not None and expected != version:
+        raise Refusal(
+            Code.VERSION_CONFLICT, f"{what} is at version {version}, not {expected}. Read it again, then retry."
+        )
 
 
 def check_fields(fields: dict[str, Any]) -> None:

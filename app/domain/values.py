@@ -159,6 +159,9 @@ _EXACT = decimal.Context(prec=2 * limits.INTEGER_DIGITS)
 # The JSON decoder counts a minus sign as a digit, and what is stored must be readable.
 _INTEGERS = range(1 - 10 ** (limits.INTEGER_DIGITS - 1), 10**limits.INTEGER_DIGITS)
 
+_decode_decimals = msgspec.json.Decoder(float_hook=decimal.Decimal).decode
+_SHORT_BELOW = 1e9
+
 
 class Sum:
     """A running total. Integers stay exact, and fractions add as the decimals they print as."""
@@ -175,6 +178,22 @@ class Sum:
         else:
             self._fractions = _EXACT.add(self._fractions or 0, decimal.Decimal(repr(number)))
         return self
+
+    def add_all(self, numbers: list[Number], largest: Number) -> None:
+        """Like `add` for each, but several times as quick. `largest` is the greatest of their magnitudes."""
+        # No two decimals of up to 15 digits are one double. So millionths that lead back to it are what it prints as.
+        if largest < _SHORT_BELOW and type(sum(numbers)) is float:
+            millionths = [round(number * 1e6) for number in numbers]
+            if [each / 1e6 for each in millionths] == numbers:
+                exact = _EXACT.scaleb(sum(millionths), -6)
+                self._fractions = _EXACT.add(self._fractions or 0, exact)
+                return
+        with decimal.localcontext(_EXACT):
+            total = sum(_decode_decimals(encode(numbers)))
+            if type(total) is int:
+                self._integers += total
+            else:
+                self._fractions = _EXACT.add(self._fractions or 0, total)
 
     def total(self) -> Number:
         if self._fractions is not None:

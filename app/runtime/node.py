@@ -1,7 +1,7 @@
 """What the services of one process share, and what belongs to one call."""
 
 import asyncio
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Awaitable, Callable, Hashable
 from typing import Any, TypeVar
 
@@ -9,7 +9,6 @@ import msgspec
 
 from app.db.database import Database
 from app.db.repositories.history import History
-from app.db.tables import Id
 from app.db.writer import Command, Writer
 from app.domain import limits
 from app.domain.access import Access
@@ -74,8 +73,6 @@ class Node:
         self.lines: dict[Hashable, Any] = {}
         # Stores as last seen, to check a value before its write is queued. The write confirms them.
         self.known_stores: dict[tuple[int, str], Store] = {}
-        # The keys of each store that were written past their limit.
-        self.overgrown: defaultdict[Id, set[str]] = defaultdict(set)
 
     def end_waits(self) -> None:
         self.stopping = True

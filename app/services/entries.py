@@ -1,233 +1,164 @@
-"""Writing, editing and deleting entries. Reads are in series.py."""
+"""Reading and watching a store's entries. Writes are in entry_writes.py."""
 
-from collections.abc import Awaitable, Callable, Sequence
-from typing import Any, TypeVar
+from collections.abc import AsyncGenerator, AsyncIterator, Sequence
+from contextlib import aclosing, asynccontextmanager
+from enum import auto
 
-from app.db.batch import Address, Batch
+import msgspec
+
+from app.db import reading
+from app.db.database import Columns, Database, Snapshot
+from app.db.pace import Pace
 from app.db.repositories import entries as repository
-from app.db.repositories.entries import Ledger
-from app.db.tables import STORES
-from app.db.writer import Command
+from app.db.repositories import entry_scans
+from app.db.repositories.entries import Selection
+from app.db.tables import ENTRIES, STORES
 from app.domain import entries, limits
 from app.domain.access import Permission
-from app.domain.entries import BY_HAND, Draft, Entry, Origin, Source
-from app.domain.errors import Code, Refusal
-from app.domain.idempotency import Owner
-from app.domain.names import check_text
+from app.domain.budget import Budget
+from app.domain.conditions import Condition, Filter, check_conditions
+from app.domain.entries import CLOCK_SLACK, Entry, Span, Window
+from app.domain.enums import NameEnum
+from app.domain.paging import PageInfo, Paging
 from app.domain.stores import Store
-from app.runtime.idempotency import once
-from app.runtime.node import Call, Node
-from app.services import stores, value_schemas
-
-Result = TypeVar("Result")
-_KNOWN_STORES = 256
+from app.runtime.node import Call
+from app.services import stores, watching
 
 
-class _StoreChanged(Refusal):
-    def __init__(self) -> None:
-        super().__init__(Code.UNAVAILABLE, "The store was edited during the write. Nothing changed; retry.")
+class Order(NameEnum):
+    NEWEST_FIRST = auto()
+    OLDEST_FIRST = auto()
 
 
-def on_ledger(
-    store: Store,
-    reference: str,
-    needs: list[Address],
-    size: int,
-    change: Callable[[Ledger], Awaitable[Result]],
-) -> Command[Result]:
-    """A command that writes what was checked against `store`, unless the store has changed since."""
-    return _unless_changed(store, reference, _command(store, needs, size, change))
+class Criteria(msgspec.Struct, frozen=True):
+    """Which entries of a store a caller means."""
+
+    key: str | None = None
+    prefix: str | None = None
+    window: Window | None = None
+    where: Sequence[Condition] = ()
+
+    def select(self, store: Store, now: int, *, latest: bool = False) -> Selection:
+        return Selection(
+            store,
+            key=None if self.key is None else entries.check_key(self.key),
+            prefix=entries.check_key(self.prefix) if self.prefix else "",
+            span=Span.of(self.window, now, latest=latest),
+            where=Filter(check_conditions(self.where, store.value_schema)) if self.where else None,
+        )
 
 
-def _command(
-    store: Store, needs: list[Address], size: int, change: Callable[[Ledger], Awaitable[Result]]
-) -> Command[Result]:
-    async def apply(batch: Batch) -> Result:
-        return await change(Ledger(batch, await stores.locked(batch, store)))
-
-    return Command([(STORES, (store.workspace, store.id)), *needs], apply, size)
-
-
-def _unless_changed(store: Store, reference: str, command: Command[Result]) -> Command[Result]:
-    async def apply(batch: Batch) -> Result:
-        current = await batch.get(STORES, (store.workspace, store.id))
-        if (
-            current is None
-            or reference not in (current.id, current.name)
-            or current.value_schema != store.value_schema
-            or current.generation != store.generation
-        ):
-            raise _StoreChanged
-        return await command.apply(batch)
-
-    return Command(command.needs, apply, command.size)
+class EntryPage(msgspec.Struct, frozen=True):
+    nodes: list[Entry]
+    page_info: PageInfo
+    # What `total_count` counts.
+    selection: Selection
+    latest_only: bool = False
 
 
-async def with_store(
-    call: Call,
-    reference: str,
-    permission: Permission,
-    work: Callable[[Store], Awaitable[Result]],
-    last_seen: Store | None = None,
-) -> Result:
-    """Do work that checks values against a store's schema, again if the store turns out to have changed."""
-    call.access.require(permission)
-    if last_seen and not call.access.reaches_store(last_seen.id):
-        last_seen = None
-    while True:
-        try:
-            return await work(last_seen or await stores.existing(call, reference, permission))
-        except _StoreChanged:
-            last_seen = None
+@asynccontextmanager
+async def long_read(call: Call) -> AsyncIterator[Snapshot]:
+    """A snapshot for reading any number of entries. The read stops if its client leaves."""
+    if call.on_wait:
+        call.on_wait()
+    async with call.node.database.long_reads, call.node.database.snapshot() as snapshot:
+        yield snapshot
 
 
-async def place(node: Node, ledger: Ledger, draft: Draft, source: Source, replacing: Entry | None) -> Entry:
-    entry = await ledger.write(draft, source, replacing)
-    if await ledger.excess(draft.key) > 0:
-        node.overgrown[entry.workspace, ledger.store.id].add(draft.key)
+async def select(call: Call, snapshot: Snapshot, reference: str, criteria: Criteria, latest: bool = False) -> Selection:
+    store = await stores.existing(call, reference, Permission.STORE_READ, snapshot)
+    return criteria.select(store, call.node.clock.now(), latest=latest)
+
+
+async def get_entry(call: Call, reference: str, key: str, entry_id: str) -> Entry | None:
+    # On PostgreSQL each of these two reads shares its statement with those of other calls. No snapshot is needed:
+    # if the store is cleared between them, the entry was there before and absent after.
+    store = await stores.existing(call, reference, Permission.STORE_READ)
+    id = repository.id_of(store, entries.check_key(key), entries.check_entry_id(entry_id) or "")
+    return _counted(call, await call.node.database.get(ENTRIES, id))
+
+
+async def latest_entry(call: Call, reference: str, key: str, window: Window | None) -> Entry | None:
+    call.access.require(Permission.STORE_READ)
+    database, now = call.node.database, call.node.clock.now()
+    names, span = (stores.check_reference(reference), entries.check_key(key)), Span.of(window, now, latest=True)
+    found = stores.reached(call, reference, await repository.latest(database, call.access.workspace, *names, span))
+    if found.last_write <= now + CLOCK_SLACK:
+        return _counted(call, found.entry)
+    async with database.snapshot() as snapshot:
+        selection = await select(call, snapshot, reference, Criteria(prefix=key, window=window), latest=True)
+        columns = dict(await repository.latest_of_keys(snapshot, selection, key, 1)).get(key)
+        return _counted(call, await reading.whole(snapshot, ENTRIES, columns) if columns else None)
+
+
+def _counted(call: Call, entry: Entry | None) -> Entry | None:
+    call.budget.demand(entry.weight if entry else 0)
     return entry
 
 
-async def _write_by_hand(
-    call: Call,
-    reference: str,
-    permission: Permission,
-    value: Any,
-    change: Callable[[Ledger, str, int], Awaitable[Entry]],
-) -> Entry:
-    """Check a value against its store, then commit the change made with its JSON and size."""
-
-    async def work(store: Store) -> Entry:
-        cleaned, data = entries.clean_value(value)
-        text, size = data.decode(), len(data)
-        await value_schemas.check_value(store.value_schema, cleaned, size)
-        return await call.write(on_ledger(store, reference, [], size, lambda ledger: change(ledger, text, size)))
-
-    entry = await with_store(call, reference, permission, work)
-    call.budget.count_written(entry.weight)
-    return entry
+async def list_entries(
+    call: Call, reference: str, criteria: Criteria, order: Order, first: int, after: str | None
+) -> EntryPage:
+    newest_first = order is Order.NEWEST_FIRST
+    # What few entries match is looked for through the whole store.
+    async with long_read(call) if criteria.prefix or criteria.where else call.node.database.snapshot() as snapshot:
+        rest = selection = await select(call, snapshot, reference, criteria)
+        paging = Paging(str, first, after, "entries", selection.store.id, order)
+        if paging.after is not None:
+            rest = selection.after(entries.read_position(paging.after), newest_first=newest_first)
+        read = entry_scans.page if selection.where else repository.page
+        found, more = await read(snapshot, rest, newest_first, first, call.budget)
+    return EntryPage(found, paging.page(found, more, entries.write_position).page_info, selection)
 
 
-class _WriteEntry:
-    def __init__(self, node: Node, store: Store, draft: Draft, source: Source, verdict: Refusal | None) -> None:
-        self._node, self._store, self._draft, self._source, self._verdict = node, store, draft, source, verdict
-        self.needs: Sequence[Address] = [
-            (STORES, (store.workspace, store.id)),
-            *repository.needs(store, draft, source.origin),
-        ]
-        self.size = draft.size
-
-    async def apply(self, batch: Batch) -> Entry:
-        if self._verdict:
-            raise self._verdict
-        ledger, draft = Ledger(batch, await stores.locked(batch, self._store)), self._draft
-        return await place(
-            self._node, ledger, draft, self._source, await ledger.with_entry_id(draft.key, draft.entry_id)
-        )
-
-    def owner(self) -> Owner:
-        return Owner.of_store(self._store)
-
-    def arguments(self) -> object:
-        draft, origin = self._draft, self._source.origin
-        run = {"project": origin.project, "workflow": origin.workflow, "run": origin.run, "url": origin.url}
-        return (
-            {"key": draft.key, "entry_id": draft.entry_id, "value": draft.value, "size": draft.size},
-            {"manual": self._source.manual, "origin": run, "document": self._source.document},
-        )
-
-    def record(self, entry: Entry) -> object:
-        return {"identity": entry.identity, "created_at": entry.created_at, "updated_at": entry.updated_at}
-
-    async def replay(self, batch: Batch, recorded: Any) -> Entry:
-        return entries.stored(
-            self._store, self._draft, self._source, recorded["identity"], recorded["created_at"], recorded["updated_at"]
-        )
+async def latest_entries(call: Call, reference: str, criteria: Criteria, first: int, after: str | None) -> EntryPage:
+    async with long_read(call) as snapshot:
+        selection = await select(call, snapshot, reference, criteria, latest=True)
+        paging = Paging(str, first, after, "latestEntries", selection.store.id)
+        rows: list[Columns] = []
+        async with aclosing(entry_scans.latest(snapshot, selection, paging.start(selection.prefix), first + 1)) as each:
+            async for columns in each:
+                rows.append(columns)
+                if len(rows) > first:
+                    break
+        found, more = await reading.fitting(snapshot, ENTRIES, rows, first, call.budget)
+    return EntryPage(found, paging.page(found, more, lambda entry: entry.key).page_info, selection, latest_only=True)
 
 
-async def write_entry(
-    call: Call,
-    reference: str,
-    key: str,
-    value: Any,
-    entry_id: str | None,
-    origin: Origin,
-    source_document: str | None,
-    idempotency_key: str | None,
-) -> Entry:
-    entries.check_key(key, limits.STORE_KEY_CHARACTERS)
-    entry_id = entries.check_entry_id(entry_id)
-    project, workflow, run = call.access.complete((origin.project, origin.workflow, origin.run))
-    origin = entries.check_origin(Origin(project, workflow, run, origin.url))
-    source = Source(False, origin, check_text("sourceDocument", source_document))
-    known, name = call.node.known_stores, (call.access.workspace, reference)
-
-    async def work(store: Store) -> Entry:
-        if len(known) >= _KNOWN_STORES and name not in known:
-            known.clear()
-        known[name] = store
-        cleaned, data = entries.clean_value(value)
-        draft = Draft(key, entry_id, data.decode(), len(data))
-        # Held back for the writer: the schema may be an old one, and a repeat is owed its first result.
-        verdict: Refusal | None = None
-        try:
-            await value_schemas.check_value(store.value_schema, cleaned, draft.size)
-        except Refusal as refusal:
-            verdict = refusal
-
-        write = once(
-            _WriteEntry(call.node, store, draft, source, verdict),
-            call.access,
-            idempotency_key,
-            "writeEntry",
-            store.id,
-            key,
-        )
-        return await call.write(_unless_changed(store, reference, write))
-
-    entry = await with_store(call, reference, Permission.STORE_WRITE, work, known.get(name))
-    call.budget.count_written(entry.weight)
-    return entry
+async def total_count(call: Call, page: EntryPage) -> int:
+    selection = page.selection
+    if selection == Selection(selection.store, selection.key) and not page.latest_only:
+        return await call.look_up(repository.count, selection)
+    if call.on_wait:
+        call.on_wait()
+    return await call.look_up(_count, selection, page.latest_only)
 
 
-async def create_entry(call: Call, reference: str, key: str, value: Any, entry_id: str | None) -> Entry:
-    entries.check_key(key)
-    entry_id = entries.check_entry_id(entry_id)
-
-    async def change(ledger: Ledger, text: str, size: int) -> Entry:
-        if await ledger.with_entry_id(key, entry_id):
-            raise Refusal(
-                Code.ALREADY_EXISTS, f"Key {key!r} already has an entry with the ID {entry_id!r}. Edit that one."
-            )
-        return await place(call.node, ledger, Draft(key, entry_id, text, size), BY_HAND, None)
-
-    return await _write_by_hand(call, reference, Permission.STORE_CREATE, value, change)
+async def _count(database: Database, selection: Selection, latest_only: bool) -> int:
+    async with database.long_reads, database.snapshot() as snapshot:
+        if not latest_only:
+            return await entry_scans.count(snapshot, selection)
+        total = 0
+        async for _ in entry_scans.latest(snapshot, selection, selection.prefix, limits.BATCH_ITEMS):
+            total += 1
+        return total
 
 
-async def update_entry(call: Call, reference: str, id: str, value: Any) -> Entry:
-    async def change(ledger: Ledger, text: str, size: int) -> Entry:
-        entry = await _find(ledger, id)
-        if entry is None:
-            raise Refusal(Code.ENTRY_NOT_FOUND, "This store has no entry with that id. It may have been removed.")
-        return await ledger.write(Draft(entry.key, entry.entry_id, text, size), entry.source, entry)
-
-    return await _write_by_hand(call, reference, Permission.STORE_UPDATE, value, change)
-
-
-async def delete_entry(call: Call, reference: str, id: str) -> bool:
-    async def change(ledger: Ledger) -> bool:
-        if entry := await _find(ledger, id):
-            await ledger.remove(entry)
-        return entry is not None
-
-    return await with_store(
-        call,
-        reference,
-        Permission.STORE_DELETE,
-        lambda store: call.write(on_ledger(store, reference, [], 0, change)),
-    )
-
-
-async def _find(ledger: Ledger, id: str) -> Entry | None:
-    created_at = entries.created_at_of(id, ledger.store.generation)
-    return None if created_at is None else await ledger.created_at(created_at)
+async def watch_entries(call: Call, reference: str, key: str | None) -> AsyncGenerator[Entry]:
+    """Follows the store by version, so a slow listener costs one number and misses no entry that is still there."""
+    store = await stores.existing(call, reference, Permission.STORE_READ)
+    criteria, sent, pace = Criteria(key), store.last_write, Pace()
+    with watching.Watch(call, STORES, (store.workspace, store.id)) as watch:
+        while True:
+            await watch.check()
+            async with call.node.database.snapshot() as snapshot:
+                selection, budget = await select(call, snapshot, store.id, criteria), Budget(size=watching.PAGE_BYTES)
+                found, more = await repository.written_since(snapshot, selection, sent, watching.PAGE_ROWS, budget)
+            for entry in found:
+                await watch.check()
+                yield entry
+                if pace.is_due():
+                    await pace.rest()
+            sent = found[-1].version if more else selection.store.last_write
+            if not more:
+                await watch.sleep()

@@ -30,7 +30,7 @@ from app.domain.idempotency import label_of_generation
 from app.domain.stores import WHOLE_WORKSPACE
 from app.runtime.node import Node
 from app.services.history import erase_deleted_values, trim_history
-from app.services.store_retention import apply_store_limits, trim_overgrown
+from app.services.store_retention import apply_store_limits
 
 log = logging.getLogger(__name__)
 
@@ -97,7 +97,7 @@ async def purge_debris(node: Node) -> int:
 
 def jobs(node: Node) -> dict[Job, float]:
     """Each job and the seconds between its runs. They run apart, so that a long one delays no other."""
-    prompt = (expire_keys, erase_deleted_values, expire_the_rest, trim_overgrown, purge_debris)
+    prompt = (expire_keys, erase_deleted_values, expire_the_rest, purge_debris)
     return dict.fromkeys(prompt, _PROMPT_SECONDS) | dict.fromkeys(
         (apply_store_limits, trim_history), node.settings.sweep_seconds
     )
@@ -119,7 +119,7 @@ async def _repeat(node: Node, job: Job, seconds: float) -> None:
     due = asyncio.Event()
     while True:
         next_run = node.clock.now() + round(seconds * SECOND)
-        if node.database.sweeps or job is trim_overgrown:
+        if node.database.sweeps:
             await _run(node, job)
         timer = node.clock.call_at(next_run, due.set)
         try:

@@ -11,7 +11,9 @@ from anyio import to_thread
 from app.db.batch import Address
 from app.db.pace import Pace
 from app.db.repositories import entries as repository
-from app.db.repositories.entries import Ledger, Selection
+from app.db.repositories.entries import Selection
+from app.db.repositories.entry_writes import EntryWriter
+from app.db.repositories.entry_writes import needs as needs_of
 from app.domain import values
 from app.domain.access import Permission
 from app.domain.entries import BY_HAND, Origin
@@ -21,7 +23,7 @@ from app.domain.stores import Store
 from app.runtime import workers
 from app.runtime.node import Call
 from app.runtime.temporary_files import UploadedFile, refusing_when_full
-from app.services import entries, stores
+from app.services import entry_writes, stores
 from app.spreadsheets.layout import Layout
 from app.spreadsheets.reader import ImportLimits, ImportOptions, ParsedFile, read_file
 from app.spreadsheets.refusals import BadRow, rows_rejected
@@ -70,23 +72,23 @@ async def import_entries(
         needs = await _needs(store, parsed)
         size = sum(row.draft.size for row in parsed.rows)
         return await call.write(
-            entries.on_ledger(store, reference, needs, size, lambda ledger: _land(call, ledger, parsed, dry_run))
+            entry_writes.changing(store, reference, needs, size, lambda writer: _land(call, writer, parsed, dry_run))
         )
 
-    return await entries.with_store(call, reference, Permission.STORE_CREATE, work)
+    return await entry_writes.with_store(call, reference, Permission.STORE_CREATE, work)
 
 
 async def _needs(store: Store, parsed: ParsedFile) -> list[Address]:
     needs: dict[Address, None] = {}
     pace, origin = Pace(), Origin()
     for row in parsed.rows:
-        needs.update(dict.fromkeys(repository.needs(store, row.draft, origin)))
+        needs.update(dict.fromkeys(needs_of(store, [row.draft], origin)))
         if pace.is_due():
             await pace.rest()
     return list(needs)
 
 
-async def _land(call: Call, ledger: Ledger, parsed: ParsedFile, dry_run: bool) -> ImportResult:
+async def _land(call: Call, writer: EntryWriter, parsed: ParsedFile, dry_run: bool) -> ImportResult:
     pace = Pace()
     result = ImportResult(
         columns=parsed.columns,
@@ -97,7 +99,7 @@ async def _land(call: Call, ledger: Ledger, parsed: ParsedFile, dry_run: bool) -
     seen: set[tuple[str, str | None]] = set()
     for row in parsed.rows:
         draft = row.draft
-        replacing = await ledger.with_entry_id(draft.key, draft.entry_id)
+        replacing = await writer.with_entry_id(draft.key, draft.entry_id)
         repeated = draft.entry_id is not None and (draft.key, draft.entry_id) in seen
         seen.add((draft.key, draft.entry_id))
         if replacing and not repeated and Permission.STORE_UPDATE not in call.access.permissions:
@@ -108,7 +110,7 @@ async def _land(call: Call, ledger: Ledger, parsed: ParsedFile, dry_run: bool) -
         else:
             result.created += 1
         if not dry_run:
-            await entries.place(call.node, ledger, draft, BY_HAND, replacing)
+            writer.write(draft, BY_HAND, replacing)
         if pace.is_due():
             await pace.rest()
     return result

@@ -1,6 +1,6 @@
 """Creating, editing, listing, clearing and deleting stores."""
 
-from typing import Any
+from typing import Any, Protocol, TypeVar
 
 from msgspec.structs import replace
 
@@ -21,9 +21,29 @@ from app.runtime.node import Call
 from app.services import value_schemas
 
 
+class _OfStore(Protocol):
+    @property
+    def id(self) -> str: ...
+
+
+Found = TypeVar("Found", bound=_OfStore)
+
+
+def check_reference(reference: str) -> str:
+    return check_id("The store's name or id", reference)
+
+
+def reached(call: Call, reference: str, found: Found | None) -> Found:
+    """The checks of `existing`, for a store that was looked up in another way."""
+    call.access.require_store(found.id if found else reference)
+    if found is None:
+        raise stores.not_found(reference)
+    return found
+
+
 async def find_store(reader: Reader, access: Access, workspace: int, reference: str) -> Store | None:
-    """The one way from a caller's name or id to a store, so that the token's `stores` hold for every operation."""
-    store = await repository.find(reader, workspace, check_id("The store's name or id", reference))
+    """The store with that name or id, provided that the token reaches it."""
+    store = await repository.find(reader, workspace, check_reference(reference))
     # A token with few stores is not told which others exist.
     access.require_store(store.id if store else reference)
     return store
@@ -38,10 +58,8 @@ async def get_store(call: Call, reference: str) -> Store | None:
 
 async def existing(call: Call, reference: str, permission: Permission, reader: Reader | None = None) -> Store:
     call.access.require(permission)
-    store = await find_store(reader or call.node.database, call.access, call.access.workspace, reference)
-    if store is None:
-        raise stores.not_found(reference)
-    return store
+    found = await repository.find(reader or call.node.database, call.access.workspace, check_reference(reference))
+    return reached(call, reference, found)
 
 
 async def locked(batch: Batch, store: Store) -> Store:
@@ -90,26 +108,34 @@ async def create_store(call: Call, fields: dict[str, Any]) -> Store:
                 Code.STORE_LIMIT_REACHED,
                 f"This workspace may have {plan.store_limit:,} stores. Delete one, or ask the operator for more.",
             )
+        number = batch.next_number(workspace)
         store = Store(
-            workspace, stores.new_id(), **fields,
-            created_at=batch.now, updated_at=batch.now, generation=batch.next_number(workspace),
-        )  # fmt: skip
+            workspace=workspace,
+            id=stores.new_id(),
+            **fields,
+            created_at=batch.now,
+            updated_at=batch.now,
+            generation=number,
+            version=number,
+        )
         batch.put(STORES, (workspace, store.id), store)
         return store
 
     return await _write(call, Command([(WORKSPACES, (workspace,))], apply))
 
 
-async def update_store(call: Call, reference: str, changes: dict[str, Any]) -> Store:
+async def update_store(call: Call, reference: str, changes: dict[str, Any], if_version: int | None) -> Store:
     found = await existing(call, reference, Permission.STORE_UPDATE)
     changes = await _checked(changes)
     id = (found.workspace, found.id)
 
     async def apply(batch: Batch) -> Store:
         store = await locked(batch, found)
+        stores.check_version("The store", store.version, if_version)
         if changes.get("name", store.name) != store.name:
             await _require_free(batch, store.workspace, changes["name"])
-        batch.put(STORES, id, changed := replace(store, **changes, updated_at=batch.now))
+        changed = replace(store, **changes, updated_at=batch.now, version=batch.next_number(store.workspace))
+        batch.put(STORES, id, changed)
         return changed
 
     return await _write(call, Command([(STORES, id)], apply))

@@ -1,6 +1,6 @@
 """`transact`: the steps of the single operations, in one command, so that all happen or none."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, Protocol
 
@@ -24,14 +24,18 @@ class Step(Write[Any], Protocol):
         """What the transaction answers for this step. `result` is None if its scope has since been deleted."""
 
 
-async def transact(call: Call, builders: Sequence[Callable[[Call], Step]], idempotency_key: str | None) -> Views:
+Builder = Callable[[Call], Step | Awaitable[Step]]
+
+
+async def transact(call: Call, builders: Sequence[Builder], idempotency_key: str | None) -> Views:
     """Each step is built here, so that a refusal of its arguments carries its number too."""
     call.access.require(*WRITE_KEYS)
     check_count("The number of steps", len(builders), least=0)
     steps: list[Step] = []
     with _numbering_refusals(steps):
         for build in builders:
-            steps.append(build(call))
+            step = build(call)
+            steps.append(await step if isinstance(step, Awaitable) else step)
     records = [] if idempotency_key is None else _records(call, idempotency_key, steps)
     room = call.budget.room
 

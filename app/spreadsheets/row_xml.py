@@ -44,9 +44,9 @@ class ExportedEntry(msgspec.Struct, array_like=True, gc=False):
             key=entry.key,
             entry_id=entry.entry_id,
             value=entry.value,
-            at=None,
+            at=entry.at if entry.dated else None,
             updated_at=entry.updated_at,
-            position=entry.created_at,
+            position=entry.number,
         )
 
 

@@ -120,6 +120,8 @@ def _on_store(kind, field, needs, arguments=None, abroad="STORE_NOT_FOUND"):
     return row("by name", lambda world: STORE["name"]), row("by id", lambda world: world.store_id)
 
 
+ENTRY_STEP = {"writeEntry": {"store": STORE["name"], "entry": {"key": "tea"} | NOTE}}
+
 # These belong to the whole workspace: permissions and the token's stores govern them, pins do not.
 UNPINNED = [
     Row("query", "viewer", (), {}, {"operator": False}),
@@ -130,12 +132,18 @@ UNPINNED = [
     *_on_store("query", "latestEntry", "STORE_READ", {"key": "tea"}),
     *_on_store("query", "entries", "STORE_READ"),
     *_on_store("query", "aggregateEntries", "STORE_READ", {"key": "tea"}),
+    *_on_store("query", "latestEntries", "STORE_READ"),
+    *_on_store("query", "bucketEntries", "STORE_READ", {"every": "DAY"}),
+    *_on_store("query", "previewRetention", "STORE_READ"),
     *_on_store("subscription", "watchEntries", "STORE_READ"),
     *_on_store("route", "/stores/{store}/export.xlsx", "STORE_READ"),
     *_on_store("mutation", "updateStore", "STORE_UPDATE", {"changes": {"maxAgeDays": 2}}),
     *_on_store("mutation", "clearStore", "STORE_DELETE"),
     *_on_store("mutation", "deleteStore", "STORE_DELETE"),
     *_on_store("mutation", "writeEntry", "STORE_WRITE", {"key": "tea"} | NOTE),
+    *_on_store("mutation", "writeEntries", "STORE_WRITE", {"entries": [{"key": "tea"} | NOTE]}),
+    *_on_store("mutation", "deleteEntries", "STORE_DELETE", {"key": "tea", "all": True}),
+    Row("mutation", "transact", (*WRITE, "STORE_WRITE"), {"steps": [ENTRY_STEP]}, "STORE_NOT_FOUND", "writeEntry"),
     *_on_store("mutation", "createEntry", "STORE_CREATE", {"key": "tea"} | NOTE),
     *_on_store("mutation", "updateEntry", "STORE_UPDATE", lambda world: {"id": world.entry_id} | NOTE),
     *_on_store("mutation", "deleteEntry", "STORE_DELETE", lambda world: {"id": world.entry_id}),

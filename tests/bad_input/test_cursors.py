@@ -68,10 +68,10 @@ def test_a_cursor_of_another_listing(cursor_after):
     ids=range(11),
 )
 def test_a_made_up_position_with_a_good_checksum(cursor_after, monkeypatch, position):
-    write = Paging._write
+    write = Paging.cursor
     for listing in LISTINGS:
         with monkeypatch.context() as patch:
-            patch.setattr(Paging, "_write", lambda paging, _: write(paging, position))
+            patch.setattr(Paging, "cursor", lambda paging, _: write(paging, position))
             forged = cursor_after(listing, None)
         try:
             assert cursor_after(listing, forged) != forged

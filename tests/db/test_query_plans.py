@@ -4,24 +4,44 @@ import re
 import sqlite3
 
 import pytest
+from sqlalchemy.dialects import sqlite
 from sqlalchemy.dialects.postgresql.asyncpg import dialect
 
-from app.db.repositories import collection_reads, entries, stores, tokens
+from app.db.repositories import collection_reads, entries, entry_retention, entry_scans, entry_writes, stores, tokens
+from app.db.repositories.entries import TIME_ORDER, Shape
 from app.db.tables import ENTRIES, ITEMS, STORES
 from app.domain.clock import NEVER
 from tests.harness.server import Server
 
-ENTRY = {"workspace": 1, "generation": 2, "identity": "1", "key": "k", "created_at": 1, "start": -NEVER, "end": NEVER}
+ENTRY = {"workspace": 1, "generation": 2, "identity": "1", "key": "k", "number": 1, "version": 1, "store": "s"}
+ENTRY |= {"start": -NEVER, "start_key": "a", "start_at": -NEVER, "start_number": 0, "prefix": "a", "from": -NEVER}
+ENTRY |= {"end": NEVER, "end_key": "b", "end_at": NEVER, "end_number": 0, "prefix_end": "b", "to": NEVER}
+ENTRY |= {"key0": "k", "rank0": -NEVER, "version0": 0, "limit0": 1, "most": 1, "most_bytes": 100}
+ALL_KEYS, ONE_KEY, PREFIX = Shape(False, False, False), Shape(True, False, True), Shape(False, True, True)
+ENTRY_INDEXES = [
+    (entry_writes._BY_NUMBER, "entries_by_number"),
+    (entries._page(ALL_KEYS, True), "entries_by_time"),
+    (entries._page(PREFIX, False), "entries_by_time"),
+    (entries._page(ONE_KEY, True), "entries_by_key_time"),
+    (entries._count(ALL_KEYS), "entries_by_time"),
+    (entries._count(ONE_KEY), "entries_by_key_time"),
+    (entries._written_since(True), "entries_by_version"),
+    (entries._latest(False, True), "entries_by_key_time"),
+    (entries._latest_of_keys(True), "entries_by_key_time"),
+    (entry_scans._boundary(ALL_KEYS, TIME_ORDER, True), "entries_by_time"),
+    (entry_scans._boundary(PREFIX, entry_scans._KEY_ORDER, False), "entries_by_key_time"),
+    (entry_scans._chunk(PREFIX, TIME_ORDER, True, ("at",)), "entries_by_time"),
+    (entry_scans._chunk(ONE_KEY, TIME_ORDER, True, ()), "entries_by_key_time"),
+    (entry_scans._chunk(PREFIX, entry_scans._KEY_ORDER, True, ()), "entries_by_key_time"),
+    (entry_retention._lowest_ranked(1), "entries_by_key_rank"),
+    (entry_retention._WRITTEN_BEFORE, "entries_by_version"),
+    (entry_retention._DATED_BEFORE, "entries_by_time"),
+    (entry_retention._PAST_LIMITS, "entries_by_key_rank"),
+]
 ITEM = {"workspace": 1, "scope": "", "collection": "new", "id": 0, "due_at": 0, "start": 0}
 NAMED = {"workspace": 2, "id": "1", "name": "n", "digest": "d", "start": ""}
 INDEXES = [
     (ENTRIES.by_id, ENTRY, "entries_pkey"),
-    (entries._CREATED_AT, ENTRY, "entries_by_creation"),
-    (entries._ordered(False, False, "created_at", True), ENTRY, "entries_by_creation"),
-    (entries._ordered(False, False, "updated_at", False), ENTRY, "entries_by_write"),
-    (entries._ordered(True, False, "created_at", True), ENTRY, "entries_by_key_creation"),
-    (entries._ordered(True, False, "updated_at", False), ENTRY, "entries_by_key_write"),
-    (entries._counted(True, False), ENTRY, "entries_by_key_creation"),
     (ITEMS.by_id, ITEM, "items_pkey"),
     (collection_reads.OLDEST, ITEM, "items_pkey"),
     (collection_reads.IN_STATE, ITEM, "items_by_due"),
@@ -38,9 +58,8 @@ INDEXES = [
     (tokens.PAGE, NAMED, "tokens_pkey"),
 ]
 OTHERS = {
-    "entries (workspace, generation, identity, key, created_at, updated_at, manual, size, value)": (
-        "1, 1, n, n % 3, n, n, 0, 2, '{}'"
-    ),
+    "entries (workspace, generation, identity, key, number, version, at, dated, rank, created_at, updated_at, manual, "
+    "size, value)": "1, 1, n, n % 3, n, n, n, 0, n, n, n, 0, 2, '{}'",
     "items (workspace, scope, collection, id, due_at, attempts, added_at, size, value)": (
         "1, '', 'q', n, 0, 0, n, 1, '1'"
     ),
@@ -53,18 +72,37 @@ OTHERS = {
 def test_each_statement_uses_its_own_index(postgres, tmp_path, others):
     """Even for a store, queue or workspace that the statistics have never seen."""
 
-    async def index_of(statement, parameters):
+    async def plan_of(statement, parameters):
         sql, arguments = statement.render(dialect(), parameters | {"now": 1, "limit": 2})
         async with server.node.database.snapshot() as snapshot:
-            return re.search(r"using (\w+)", str(await snapshot.run(f"EXPLAIN {sql}", *arguments)))[1]
+            return str(await snapshot.run(f"EXPLAIN {sql}", *arguments))
 
     with Server(tmp_path, postgres.new_database()) as server:
         if others:
             for table, row in OTHERS.items():
                 server.sql(f"INSERT INTO {table} SELECT {row} FROM generate_series(1, {others}) AS n")
             server.sql("ANALYZE")
-        chosen = [server.run(index_of, statement, parameters) for statement, parameters, _ in INDEXES]
-    assert chosen == [index for *_, index in INDEXES]
+        plans = [server.run(plan_of, statement, parameters) for statement, parameters, _ in INDEXES]
+        entry_plans = [server.run(plan_of, statement, ENTRY) for statement, _ in ENTRY_INDEXES]
+    assert [re.search(r"using (\w+)", plan)[1] for plan in plans] == [index for *_, index in INDEXES]
+    assert list(map(entry_indexes_in, entry_plans)) == [indexes for _, indexes in ENTRY_INDEXES]
+
+
+def entry_indexes_in(plan):
+    return " ".join(sorted(set(re.findall(r"entries_(?:pkey|by_\w+)", plan))))
+
+
+def test_sqlite_reads_entries_by_the_same_indexes(tmp_path):
+    async def plan_of(statement):
+        sql, arguments = statement.render(sqlite.dialect(), ENTRY | {"now": 1, "limit": 2})
+        async with server.node.database.snapshot() as snapshot:
+            plan = str(snapshot.direct.execute(f"EXPLAIN QUERY PLAN {sql}", arguments).fetchall())
+        return plan.replace("sqlite_autoindex_entries_1", "entries_pkey")
+
+    with Server(tmp_path) as server:
+        plans = [server.run(plan_of, statement) for statement, _ in ENTRY_INDEXES]
+    assert list(map(entry_indexes_in, plans)) == [indexes for _, indexes in ENTRY_INDEXES]
+    assert not [plan for plan in plans if "TEMP B-TREE" in plan]
 
 
 def test_sqlite_compiles_a_statement_with_a_limit_once(tmp_path):

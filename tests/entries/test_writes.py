@@ -103,8 +103,26 @@ def test_an_edit_changes_only_the_value(server, api):
     after = api.updateEntry(store="s", id=before["id"], value={"n": 3, "key": "l", "entryId": "f"})
 
     assert after["updatedAt"] > before["updatedAt"]
-    assert after == before | {"value": {"n": 3, "key": "k", "entryId": "e"}, "updatedAt": after["updatedAt"]}
+    assert (before["editedBy"], after["editedBy"]) == (None, api.viewer(select="name")["name"])
+    changed = {name: after[name] for name in ("updatedAt", "version", "editedBy")}
+    assert after == before | changed | {"value": {"n": 3, "key": "k", "entryId": "e"}}
     assert numbers(api) == [3, 2]
+    assert write(api, 4, entryId="e")["editedBy"] is None
+
+
+def test_a_stale_edit_of_an_entry_or_a_store_is_refused(api, store):
+    seen = write(api, 1, entryId="e")
+    current = write(api, 2, entryId="e")
+    with refused("VERSION_CONFLICT", str(current["version"])):
+        api.updateEntry(store="s", id=seen["id"], value={"n": 3}, ifVersion=seen["version"])
+    api.updateEntry(store="s", id=seen["id"], value={"n": 4}, ifVersion=current["version"])
+    assert numbers(api) == [4]
+
+    api.clearStore(store="s")
+    api.updateStore(store="s", changes={"description": "first"}, ifVersion=store["version"])
+    with refused("VERSION_CONFLICT"):
+        api.updateStore(store="s", changes={"description": "second"}, ifVersion=store["version"])
+    assert api.store(store="s")["description"] == "first"
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,9 @@
 """Stores to test with."""
 
+from datetime import timedelta
+
+from app.domain.clock import to_datetime
+
 SCHEMA = {"type": "object", "properties": {"n": {}}}
 
 
@@ -14,13 +18,13 @@ def write(api, n, key="k", store="s", **arguments):
 
 def write_many(api, numbers, key="k", store="s"):
     """Much quicker than one request each."""
-    numbers = list(numbers)
-    for start in range(0, len(numbers), 200):
-        fields = (
-            f"e{n}: writeEntry(store: $store, key: $key, value: {{n: {n}}}) {{ id }}"
-            for n in numbers[start : start + 200]
-        )
-        api.data(f"mutation($store: String!, $key: String!) {{ {' '.join(fields)} }}", store=store, key=key)
+    entries = [{"key": key, "value": {"n": n}} for n in numbers]
+    for start in range(0, len(entries), 1_000):
+        api.writeEntries(store=store, entries=entries[start : start + 1_000], select="id")
+
+
+def days_from_now(server, days):
+    return (to_datetime(server.clock.now()) + timedelta(days=days)).isoformat(timespec="microseconds")
 
 
 def numbers(api, store="s", **arguments):

@@ -1,11 +1,14 @@
 """Retention by count and by age, and the task that applies it."""
 
-from app.db.repositories import entries as repository
+from random import Random
+
+from app.db.repositories import entry_retention as repository
 from app.domain.limits import DAY_SECONDS
-from app.services import retention
+from app.services import store_retention
 from tests.harness import eventually
-from tests.harness.batches import spying
-from tests.harness.stores import new_store, numbers, write, write_many
+from tests.harness.batches import in_one_batch, spying
+from tests.harness.client import ACCOUNT, Refused, refused
+from tests.harness.stores import days_from_now, new_store, numbers, write, write_many
 
 
 def ticking(server, probe, seconds):
@@ -36,22 +39,117 @@ def test_the_least_recently_written_entries_of_a_key_go(server, api):
     assert api.aggregateEntries(store="s", key="k")["count"] == 3
 
 
-def test_a_key_written_past_its_limit_is_trimmed_without_waiting_for_a_sweep(start_server):
-    server = start_server(sweep_seconds=DAY_SECONDS)
-    api = server.operator
+def test_a_write_makes_room_for_itself_in_its_own_commit(start_server):
+    api = start_server(sweep_seconds=DAY_SECONDS).operator
     new_store(api, maxEntriesPerKey=2)
     write_many(api, range(450))
-    server.advance(1)
-    eventually(lambda: numbers(api) == [448, 449])
+    assert (numbers(api), api.store(store="s")["entryCount"]) == ([448, 449], 2)
 
 
-def test_many_keys_are_trimmed_in_few_commits(server, api):
-    new_store(api, maxEntriesPerKey=1)
-    for number in range(240):
-        write(api, number, key=str(number % 60), select="id")
+def test_a_write_removes_no_more_than_it_adds(start_server):
+    api = start_server(sweep_seconds=DAY_SECONDS).operator
+    new_store(api)
+    write_many(api, range(5))
+    write(api, 5, entryId="e")
+    api.updateStore(store="s", changes={"maxEntriesPerKey": 2})
+    write(api, 6, entryId="e")
+    write(api, 7)
+    assert numbers(api) == [1, 2, 3, 4, 6, 7]
+
+
+def test_neither_a_backfill_nor_a_forecast_pushes_out_todays_entry(server, api):
+    new_store(api, maxEntriesPerKey=3)
+    write(api, "forecast", at=days_from_now(server, 5))
+    write(api, "today")
+    retained = [write(api, -days, at=days_from_now(server, -days))["retained"] for days in (3, 4, 1, 2, 5)]
+    assert (retained, numbers(api)) == ([True, False, True, False, False], [-1, "today", "forecast"])
+    assert api.latestEntry(store="s", key="k")["value"]["n"] == "today"
+    write_many(api, [1, 2])
+    assert numbers(api) == ["today", 1, 2]
+
+
+def test_an_entry_ages_from_the_earlier_of_its_own_time_and_its_last_write(server, api):
+    new_store(api, maxAgeDays=3)
+    with refused("BAD_INPUT", "maxAgeDays"):
+        write(api, 0, at=days_from_now(server, -3.001))
+    write(api, "past", at=days_from_now(server, -2), entryId="e")
+    write(api, "future", at=days_from_now(server, 30))
+    write(api, "past", entryId="e")
+    for days, left in ((0.9, ["past", "future"]), (0.2, ["future"]), (2, [])):
+        server.advance(days * DAY_SECONDS)
+        server.sweep()
+        assert numbers(api) == left
+
+
+def test_writes_that_share_a_commit_remove_what_they_would_one_by_one(start_server, stack):
+    """With replacements, backfills, large values, and refused calls that the batch has to take back."""
+    server = start_server(sweep_seconds=DAY_SECONDS)
+    api = server.operator
+    socket = stack.enter_context(api.socket())
+    random, kept, calls = Random(1), {}, []
+    new_store(api, maxEntriesPerKey=3)
+    for _ in range(60):
+        entries = []
+        for _ in range(random.choice([1, 2, 40])):
+            n = random.getrandbits(40)
+            entry = {"key": f"k{random.randrange(20)}", "value": {"n": n}, "entryId": str(random.randrange(8))}
+            entry["value"]["pad"] = "x" * random.choice([0, 0, 5_000])
+            entries.append(entry | {"at": days_from_now(server, -random.uniform(1, 100))})
+        calls.append(entries)
+
+    def send(entries, refuse):
+        last = [{"check": {"scope": ACCOUNT, "key": "absent", "version": 1}}] if refuse else []
+        steps = [{"writeEntry": {"store": "s", "entry": entry}} for entry in entries]
+        return "transact", {"steps": steps + last, "select": "key"}
+
+    for start in range(0, len(calls), 10):
+        group = [(entries, random.random() < 0.3) for entries in calls[start : start + 10]]
+        answers = in_one_batch(server, socket, [send(*call) for call in group])
+        for (entries, refuse), answer in zip(group, answers, strict=True):
+            assert isinstance(answer, Refused) == refuse
+            for entry in () if refuse else entries:
+                series = kept.setdefault(entry["key"], {})
+                series[entry["entryId"]] = (entry["at"], entry["value"]["n"])
+                if len(series) > 3:
+                    del series[min(series, key=series.get)]
+        expected = [n for _, n in sorted(entry for series in kept.values() for entry in series.values())]
+        assert (numbers(api), api.store(store="s")["entryCount"]) == (expected, len(expected))
+
+
+def test_one_call_makes_room_in_many_keys(api):
+    new_store(api, maxEntriesPerKey=2)
+    for round in range(3):
+        entries = [{"key": str(key), "value": {"n": 40 * round + key}} for key in range(40)]
+        api.writeEntries(store="s", entries=entries, select="id")
+    assert numbers(api) == list(range(40, 120))
+
+
+def test_a_lowered_limit_is_applied_to_many_keys_in_few_commits(start_server):
+    server = start_server(sweep_seconds=DAY_SECONDS)
+    api = server.operator
+    new_store(api)
+    api.writeEntries(store="s", entries=[{"key": str(n % 70), "value": {"n": n}} for n in range(280)], select="id")
+    api.updateStore(store="s", changes={"maxEntriesPerKey": 1})
     with spying(server) as spy:
-        server.run(retention.trim_overgrown, server.node)
-    assert (numbers(api), spy.commands) == (list(range(180, 240)), 2)
+        server.run(store_retention.apply_store_limits, server.node)
+    assert (numbers(api), spy.commands) == (list(range(210, 280)), 2)
+
+
+def test_the_preview_counts_what_the_sweep_then_removes(server, api):
+    new_store(api)
+    for key, ages in {"a": [1, 2, 3, 4], "b": [1, 20, 30], "c": [1]}.items():
+        for days in ages:
+            write(api, days, key=key, at=days_from_now(server, -days))
+    both = {"maxEntriesPerKey": 2, "maxAgeDays": 10}
+    previews = [
+        api.previewRetention(store="s", **limits) for limits in ({}, {"maxEntriesPerKey": 2}, {"maxAgeDays": 10}, both)
+    ]
+    assert previews == [0, 3, 2, 4]
+    with refused("BAD_INPUT", "maxAgeDays"):
+        api.previewRetention(store="s", maxAgeDays=0)
+    api.updateStore(store="s", changes=both)
+    server.sweep()
+    assert api.store(store="s")["entryCount"] == 8 - 4
 
 
 def test_an_entry_lasts_exactly_its_days_from_its_last_write(server, api):
@@ -96,9 +194,10 @@ def test_new_limits_apply_at_the_next_sweep(server, api):
 def test_a_limit_that_was_raised_in_time_takes_nothing(start_server):
     server = start_server()
     api = server.operator
-    new_store(api, maxEntriesPerKey=1)
+    new_store(api)
     write_many(api, range(3))
-    api.updateStore(store="s", changes={"maxEntriesPerKey": 3})
+    for most in (1, 3):
+        api.updateStore(store="s", changes={"maxEntriesPerKey": most})
     server.sweep()
     assert numbers(api) == [0, 1, 2]
 
@@ -106,56 +205,42 @@ def test_a_limit_that_was_raised_in_time_takes_nothing(start_server):
 def test_retention_is_applied_as_the_server_starts(start_server):
     server = start_server()
     api = server.operator
-    new_store(api, maxEntriesPerKey=2, maxAgeDays=1)
-    new_store(api, "overgrown", maxEntriesPerKey=1)
+    new_store(api, maxAgeDays=1)
+    new_store(api, "lowered")
     write(api, 0)
-    write_many(api, range(3), store="overgrown")
+    write_many(api, range(3), store="lowered")
+    api.updateStore(store="lowered", changes={"maxEntriesPerKey": 1})
     server.stop()
     server.clock.advance(DAY_SECONDS + 1)
     server.start()
-    eventually(lambda: (numbers(api), numbers(api, "overgrown")) == ([], [2]))
+    eventually(lambda: (numbers(api), numbers(api, "lowered")) == ([], [2]))
 
 
-def test_the_task_survives_its_own_errors(server, api, monkeypatch, caplog):
-    async def broken(*_):
-        raise RuntimeError("a fault in retention")
-
-    new_store(api, maxEntriesPerKey=1)
-    with monkeypatch.context() as patch:
-        patch.setattr(repository.Ledger, "least_recent", broken)
-        write_many(api, range(3))
-        ticking(server, lambda: caplog.text.count("Retention failed") >= 4, server.settings.sweep_seconds)
-        assert numbers(api) == [0, 1, 2]
-    ticking(server, lambda: numbers(api) == [2], server.settings.sweep_seconds)
-
-
-def test_a_fault_in_one_store_spares_the_others_and_forgets_no_key(start_server, monkeypatch):
-    async def broken_for_one(ledger, *arguments):
-        if ledger.store.name == broken:
+def test_a_fault_in_one_store_spares_the_others_and_the_task_survives_it(start_server, monkeypatch, caplog):
+    def broken_for_one(reader, store):
+        if store.name == broken:
             raise RuntimeError("a fault in retention")
-        return await working(ledger, *arguments)
+        return working(reader, store)
 
-    server = start_server(sweep_seconds=DAY_SECONDS)
-    api, working = server.operator, repository.Ledger.least_recent
-    ids = {new_store(api, name, maxEntriesPerKey=1, maxAgeDays=1)["id"]: name for name in "ab"}
+    server = start_server()
+    api, working, seconds = server.operator, repository.keys_over_limit, server.settings.sweep_seconds
+    ids = {new_store(api, name)["id"]: name for name in "ab"}
     broken, other = (ids[id] for id in sorted(ids))
-    monkeypatch.setattr(repository.Ledger, "least_recent", broken_for_one)
-    write(api, 0, store=other)
-    server.advance(DAY_SECONDS + 1)
-    eventually(lambda: numbers(api, other) == [])
-
+    monkeypatch.setattr(repository, "keys_over_limit", broken_for_one)
     for name in ids.values():
         write_many(api, range(3), store=name)
-    ticking(server, lambda: numbers(api, other) == [2], 1)
+        api.updateStore(store=name, changes={"maxEntriesPerKey": 1})
+    ticking(server, lambda: caplog.text.count("Retention failed") >= 2, seconds)
+    assert (numbers(api, broken), numbers(api, other)) == ([0, 1, 2], [2])
     mended, broken = broken, None
-    ticking(server, lambda: numbers(api, mended) == [2], 1)
+    ticking(server, lambda: numbers(api, mended) == [2], seconds)
 
 
 def test_cleared_and_deleted_entries_leave_the_database(start_server):
     def rows():
         return [server.sql(f"SELECT count(*) FROM {table}")[0][0] for table in tables]
 
-    tables = ("entries", "series", "store_writers", "debris")
+    tables = ("entries", "series", "store_writers", "pending_purges")
     server = start_server()
     api = server.operator
     for name in ("s", "deleted"):

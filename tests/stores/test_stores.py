@@ -148,7 +148,7 @@ def test_an_edit_changes_only_what_it_names(server, api):
     after = api.updateStore(store="s", changes={"maxAgeDays": 3, "name": "s"})
 
     assert after["updatedAt"] > before["updatedAt"]
-    assert after == before | {"maxAgeDays": 3, "updatedAt": after["updatedAt"]}
+    assert after == before | {"maxAgeDays": 3, "updatedAt": after["updatedAt"], "version": after["version"]}
     assert api.updateStore(store="s", changes={"description": None})["description"] is None
 
 

@@ -5,30 +5,35 @@ import strawberry
 from msgspec import Raw
 from strawberry import ID
 
-from app.api.schema.fields import After, First, IdempotencyKey, Info, Operations, PageInfo, arg, doc, resolved
+from app.api.schema.fields import OMITTED, After, First, Info, Operations, PageInfo, arg, doc, resolved
 from app.api.schema.scalars import JSON, DateTime, Long
 from app.api.schema.stores import Origin, StoreRef
+from app.domain import conditions, paths
 from app.domain import entries as domain
-from app.domain import paths, values
-from app.services import entries, series
-from app.services.series import Order
+from app.domain.conditions import Comparison
+from app.services import entries
+from app.services.entries import Order
 
 operations = Operations()
 
-strawberry.enum(Order, description="By when entries were first stored.")
+strawberry.enum(Order, description="By time. What has the same time stays in the order in which it was stored.")
+strawberry.enum(
+    Comparison,
+    description="How a condition compares. Numbers compare as numbers and text by its bytes. ONE_OF takes a list. "
+    "CONTAINS finds a piece of text or a list's item. NOT_EQUALS also holds where the field is missing.",
+)
 
-_PATH = 'A JSON Pointer ("/totals/net") or a dotted path ("totals.net").'
+PATH = 'A JSON Pointer ("/totals/net") or a dotted path ("totals.net").'
 SeriesKey = Annotated[str, arg("The key of the series.")]
 OnlyKey = Annotated[str | None, arg("Only the series of this key.")]
-EntryValue = Annotated[JSON, arg("An object that passes the store's schema. Its `key` and `entryId` are dropped.")]
-EntryRef = Annotated[ID, arg("The entry's `id`, not its `entryId`.")]
+KeyPrefix = Annotated[str | None, arg("Only keys that start with this literal text.")]
 
 
-def _value(root: domain.Entry, path: Annotated[str | None, arg(_PATH)] = None) -> object:
+def _value(root: domain.Entry, path: Annotated[str | None, arg(PATH)] = None) -> object:
     """The value with `key` and `entryId` added, or the part of it at a path: null if nothing is there."""
     if path is None:
         return Raw(root.as_read())
-    return paths.follow_path(values.decode(root.as_read()), paths.parse_path(path))
+    return paths.follow_path(root.decoded(), paths.parse_path(path))
 
 
 @strawberry.type(description="One timestamped value in the series of a key.")
@@ -37,16 +42,20 @@ class Entry:
     key: str = doc("The series that it belongs to.")
     entry_id: ID | None = doc("The writer's own name for it, unique within its key.")
     value = resolved(JSON | None, _value)
+    at: DateTime = doc("The moment that it is about: its writer's, or else when it was first stored.")
+    version: Long = doc("Grows with each write or edit. Pass it to `updateEntry` as `ifVersion`.")
+    retained: bool = doc("False only in the answer to a write, if `maxEntriesPerKey` dropped the entry at once.")
+    edited_by: str | None = doc("The name of the token that edited it, by hand or by import, since it was written.")
     manual: bool = doc("Whether a person added or imported it, rather than a workflow.")
     origin: Origin | None = doc("The run that last wrote it.")
     source_document: str | None = doc("The document that it was taken from.")
-    created_at: DateTime = doc("When it was first stored, which is its place in the series.")
+    created_at: DateTime = doc("When it was first stored.")
     updated_at: DateTime = doc("When it was last written or edited.")
 
 
-async def _total_count(root: series.EntryPage, info: Info) -> int:
+async def _total_count(root: entries.EntryPage, info: Info) -> int:
     """How many entries match, on all pages."""
-    return await series.total_count(info.context, root)
+    return await entries.total_count(info.context, root)
 
 
 @strawberry.type(description="One page of entries.")
@@ -56,31 +65,34 @@ class EntryPage:
     total_count = resolved(Long, _total_count)
 
 
-@strawberry.type(description="Figures over a series. With nothing to cover: count 0, sum 0, the rest null.")
-class Aggregate:
-    count: Long = doc("The entries or, with a path, the numbers found there.")
-    sum: JSON | None = doc("Their sum, added as decimals.")
-    average: float | None = doc("Their mean.")
-    min: JSON | None = doc("The least of them.")
-    max: JSON | None = doc("The greatest of them.")
-
-
-@strawberry.input(description="A span of `createdAt`: `lastSeconds`, or `from` and/or `to`.")
+@strawberry.input(description="A span of time: `lastSeconds`, or `from` and/or `to`.")
 class WindowInput:
-    last_seconds: float | None = doc("The span that ends now.", default=None)
-    start: DateTime | None = doc("The first moment inside it.", default=None, name="from")
-    end: DateTime | None = doc("The first moment after it.", default=None, name="to")
+    last_seconds: float | None = doc("The span that ends now.", default=OMITTED)
+    start: DateTime | None = doc("The first moment inside it.", default=OMITTED, name="from")
+    end: DateTime | None = doc("The first moment after it.", default=OMITTED, name="to")
 
 
-@strawberry.input(description="The run that writes an entry. A pinned token fills in its own ids.")
-class OriginInput:
-    project: ID | None = doc("The project's id.", default=None)
-    workflow: ID | None = doc("The workflow's id.", default=None)
-    run: ID | None = doc("The run's id.", default=None)
-    url: str | None = doc("An http or https address where a person can see the run.", default=None)
+@strawberry.input(description="A test of one field of an entry's value.")
+class Condition:
+    path: str = doc(f"The field. {PATH}")
+    comparison: Comparison = doc("How it is compared.", default=Comparison.EQUALS, name="is")
+    value: JSON | None = doc(
+        "What it is compared with, read as the schema's type there. EXISTS and MISSING take none.", default=OMITTED
+    )
 
 
-Within = Annotated[WindowInput | None, arg("Only entries first stored in this span.")]
+Within = Annotated[WindowInput | None, arg("Only entries whose `at` is in this span.")]
+Where = Annotated[list[Condition] | None, arg("Only entries that meet all of these conditions.")]
+
+
+def conditions_of(where: list[Condition] | None) -> list[conditions.Condition]:
+    return [conditions.Condition(**vars(condition)) for condition in where or ()]
+
+
+def criteria(
+    key: str | None, prefix: str | None, window: WindowInput | None, where: list[Condition] | None
+) -> entries.Criteria:
+    return entries.Criteria(key, prefix, window, conditions_of(where))
 
 
 @operations.query(Entry | None)
@@ -91,13 +103,13 @@ async def entry(
     entry_id: Annotated[ID, arg("The ID that it was written with.")],
 ) -> domain.Entry | None:
     """Read the entry with this key and entry ID. Null if there is none."""
-    return await series.get_entry(info.context, store, key, entry_id)
+    return await entries.get_entry(info.context, store, key, entry_id)
 
 
 @operations.query(Entry | None)
 async def latest_entry(info: Info, store: StoreRef, key: SeriesKey, window: Within = None) -> domain.Entry | None:
-    """Read the newest entry of a key. Null if there is none."""
-    return await series.latest_entry(info.context, store, key, window)
+    """Read the newest entry of a key. Null if there is none. Without `to`, one dated in the future is left out."""
+    return await entries.latest_entry(info.context, store, key, window)
 
 
 @operations.query(EntryPage, name="entries")
@@ -105,69 +117,34 @@ async def list_entries(
     info: Info,
     store: StoreRef,
     key: OnlyKey = None,
-    key_prefix: Annotated[str | None, arg("Only keys that start with this literal text.")] = None,
+    key_prefix: KeyPrefix = None,
     window: Within = None,
+    where: Where = None,
     order: Annotated[Order, arg("Which end to start from.")] = Order.NEWEST_FIRST,
     first: First = 100,
     after: After = None,
-) -> series.EntryPage:
+) -> entries.EntryPage:
     """Page through a store. With `key` and `first` this is the last N of a series."""
-    return await series.list_entries(info.context, store, key, key_prefix, window, order, first, after)
+    return await entries.list_entries(
+        info.context, store, criteria(key, key_prefix, window, where), order, first, after
+    )
 
 
-@operations.query(Aggregate)
-async def aggregate_entries(
+@operations.query(EntryPage)
+async def latest_entries(
     info: Info,
     store: StoreRef,
-    key: SeriesKey,
-    path: Annotated[str | None, arg(f"Where the number is. {_PATH}")] = None,
+    key_prefix: KeyPrefix = None,
     window: Within = None,
-) -> series.Aggregate:
-    """Count a series, or sum up the numbers at a path in it. Anything else there but null is TYPE_MISMATCH."""
-    return await series.aggregate(info.context, store, key, path, window)
-
-
-@operations.mutation(Entry)
-async def write_entry(
-    info: Info,
-    store: StoreRef,
-    key: SeriesKey,
-    value: EntryValue,
-    entry_id: Annotated[ID | None, arg("Replace the entry with this ID under this key, or create it.")] = None,
-    origin: Annotated[OriginInput | None, arg("The run that is writing.")] = None,
-    source_document: Annotated[str | None, arg("The document that the value was taken from.")] = None,
-    idempotency_key: IdempotencyKey = None,
-) -> domain.Entry:
-    """Add an entry to a series, or replace one. This is what a workflow step calls."""
-    run = domain.Origin(**vars(origin)) if origin else domain.Origin()
-    return await entries.write_entry(info.context, store, key, value, entry_id, run, source_document, idempotency_key)
-
-
-@operations.mutation(Entry)
-async def create_entry(
-    info: Info,
-    store: StoreRef,
-    key: SeriesKey,
-    value: EntryValue,
-    entry_id: Annotated[ID | None, arg("An ID that the key does not have yet.")] = None,
-) -> domain.Entry:
-    """Add an entry by hand."""
-    return await entries.create_entry(info.context, store, key, value, entry_id)
-
-
-@operations.mutation(Entry)
-async def update_entry(info: Info, store: StoreRef, id: EntryRef, value: EntryValue) -> domain.Entry:
-    """Change an entry's value. It keeps its place and its origin."""
-    return await entries.update_entry(info.context, store, id, value)
-
-
-@operations.mutation(bool)
-async def delete_entry(info: Info, store: StoreRef, id: EntryRef) -> bool:
-    """Remove an entry. False if it was already gone."""
-    return await entries.delete_entry(info.context, store, id)
+    where: Annotated[list[Condition] | None, arg("Only keys whose newest entry meets all of these conditions.")] = None,
+    first: First = 100,
+    after: After = None,
+) -> entries.EntryPage:
+    """Page through the newest entry of each key, in order of key. Without `to`, future entries are left out."""
+    return await entries.latest_entries(info.context, store, criteria(None, key_prefix, window, where), first, after)
 
 
 @operations.subscription(Entry)
 def watch_entries(info: Info, store: StoreRef, key: OnlyKey = None) -> AsyncGenerator[domain.Entry]:
     """Send each entry that is written, replaced or edited from now on."""
-    return series.watch_entries(info.context, store, key)
+    return entries.watch_entries(info.context, store, key)

@@ -13,7 +13,7 @@ from app.domain import history as domain
 from app.domain.history import ChangeKind
 from app.domain.paging import Page
 from app.services import history
-from app.services.series import Order
+from app.services.entries import Order
 
 operations = Operations()
 

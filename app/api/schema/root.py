@@ -17,8 +17,10 @@ from strawberry.schema.config import StrawberryConfig
 from strawberry.tools import create_type
 
 from app.api.schema import (
+    aggregates,
     collections,
     entries,
+    entry_writes,
     history,
     keys,
     locks,
@@ -46,6 +48,8 @@ _FEATURES = (
     overview,
     stores,
     entries,
+    entry_writes,
+    aggregates,
     spreadsheets,
     tokens,
     sign_in,

@@ -10,7 +10,7 @@ from app.api.schema.spreadsheets import export_url
 from app.domain import entries
 from app.domain import stores as domain
 from app.domain.paging import Page
-from app.services import stores
+from app.services import store_retention, stores
 
 operations = Operations()
 
@@ -19,8 +19,8 @@ StoreRef = Annotated[str, arg("The store's id or its name.")]
 _NAME = "Unique in the workspace."
 _DESCRIPTION = "What the store is for."
 _SCHEMA = "The JSON Schema of a value: an object with at least one property, and neither `key` nor `entryId`."
-_MAX_ENTRIES = "Entries kept for each key, 1 to 1,000,000. The least recently written go."
-_MAX_AGE = "Days that an entry is kept after its last write, 1 to 36,500."
+_MAX_ENTRIES = "Entries kept for each key, 1 to 1,000,000. The oldest go."
+_MAX_AGE = "Days that an entry is kept after its last write or, if earlier, the `at` it was given: 1 to 36,500."
 
 
 @strawberry.type(description="The workflow run behind an entry.")
@@ -52,6 +52,7 @@ class Store:
     entry_count: Long = doc("How many entries it holds, under all keys.")
     written_by = resolved(list[Origin], _written_by)
     export_url = resolved(str, export_url)
+    version: Long = doc("Grows with each edit of its definition. Pass it to `updateStore` as `ifVersion`.")
     created_at: DateTime = doc("When it was created.")
     updated_at: DateTime = doc("When its definition was last edited.")
 
@@ -90,6 +91,19 @@ async def list_stores(info: Info, first: First = 100, after: After = None) -> Pa
     return await stores.list_stores(info.context, first, after)
 
 
+@operations.query(Long)
+async def preview_retention(
+    info: Info,
+    store: StoreRef,
+    max_entries_per_key: Annotated[int | None, arg("The limit to try. Without it, the store's own.")] = None,
+    max_age_days: Annotated[int | None, arg("The limit to try. Without it, the store's own.")] = None,
+) -> int:
+    """Count the entries that the store would lose if it were given these limits now. Nothing changes."""
+    limits = {"max_entries_per_key": max_entries_per_key, "max_age_days": max_age_days}
+    given = {name: limit for name, limit in limits.items() if limit is not None}
+    return await store_retention.preview_retention(info.context, store, given)
+
+
 @operations.mutation(Store)
 async def create_store(
     info: Info, input: Annotated[StoreInput, arg("Its name, schema and retention.")]
@@ -100,10 +114,13 @@ async def create_store(
 
 @operations.mutation(Store)
 async def update_store(
-    info: Info, store: StoreRef, changes: Annotated[StoreChanges, arg("The fields to change.")]
+    info: Info,
+    store: StoreRef,
+    changes: Annotated[StoreChanges, arg("The fields to change.")],
+    if_version: Annotated[Long | None, arg("Fail with VERSION_CONFLICT unless the store has this version.")] = None,
 ) -> domain.Store:
     """Edit a store. A new schema applies to new writes only; new retention limits apply at the next sweep."""
-    return await stores.update_store(info.context, store, _given(changes))
+    return await stores.update_store(info.context, store, _given(changes), if_version)
 
 
 @operations.mutation(Long)

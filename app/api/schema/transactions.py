@@ -1,3 +1,4 @@
+from collections.abc import Awaitable
 from typing import Annotated
 
 import strawberry
@@ -5,6 +6,7 @@ from strawberry import ID
 
 from app.api.schema import keys
 from app.api.schema.collections import ItemInput
+from app.api.schema.entry_writes import WriteEntryStep
 from app.api.schema.fields import OMITTED, IdempotencyKey, Info, OneOf, Operations, arg, doc
 from app.api.schema.keys import ONE, Key
 from app.api.schema.scalars import JSON, Long
@@ -121,9 +123,10 @@ class TransactionStep(OneOf):
     append: AppendStep | None = doc("Add to a list.", default=None)
     add_to_collection: AddToCollectionStep | None = doc("Queue an item.", default=None)
     ack: AckStep | None = doc("Acknowledge a leased item.", default=None)
+    write_entry: WriteEntryStep | None = doc("Add an entry to a store, or replace one.", default=None)
 
-    def step(self, call: Call) -> Step:
-        given: _OnKey | AddToCollectionStep | AckStep = next(filter(None, vars(self).values()))
+    def step(self, call: Call) -> Step | Awaitable[Step]:
+        given: _OnKey | AddToCollectionStep | AckStep | WriteEntryStep = next(filter(None, vars(self).values()))
         return given.step(call)
 
 
@@ -133,6 +136,6 @@ async def transact(
     steps: Annotated[list[TransactionStep], arg("Up to 1,000 steps. Each sees what the earlier ones did.")],
     idempotency_key: IdempotencyKey = None,
 ) -> list[KeyView | None]:
-    """Apply steps in order, all or none, across scopes. Returns each step's key, or null for a collection step.
+    """Apply steps in order, all or none, across scopes. Returns each step's key, or null for any other step.
     An error names the step that failed in `extensions.step`, counted from 0."""
     return await transactions.transact(info.context, [step.step for step in steps], idempotency_key)

@@ -1,0 +1,163 @@
+from typing import Annotated
+
+import strawberry
+from strawberry import ID
+
+from app.api.schema.entries import Condition, Entry, SeriesKey, WindowInput, criteria
+from app.api.schema.fields import OMITTED, IdempotencyKey, Info, Operations, arg, doc
+from app.api.schema.scalars import JSON, DateTime, Long
+from app.api.schema.stores import StoreRef
+from app.domain import entries as domain
+from app.domain.conditions import Comparison
+from app.domain.errors import Code, Refusal
+from app.runtime.node import Call
+from app.services import entry_writes
+from app.services.transactions import Step
+
+operations = Operations()
+
+_VALUE = "An object that passes the store's schema. Its `key` and `entryId` are dropped."
+_ENTRY_ID = "Replace the entry with this ID under this key, or create it."
+_AT = "The moment that the entry is about. Without it a new entry is about now, and a replaced one keeps its own."
+_ORIGIN = "The run that is writing."
+_DOCUMENT = "The document that the value was taken from."
+
+
+@strawberry.input(description="The run that writes an entry. A pinned token fills in its own ids.")
+class OriginInput:
+    project: ID | None = doc("The project's id.", default=None)
+    workflow: ID | None = doc("The workflow's id.", default=None)
+    run: ID | None = doc("The run's id.", default=None)
+    url: str | None = doc("An http or https address where a person can see the run.", default=None)
+
+
+@strawberry.input(description="An entry to add or replace.")
+class EntryInput:
+    key: str = doc("The key of the series.")
+    value: JSON = doc(_VALUE)
+    entry_id: ID | None = doc(_ENTRY_ID, default=None)
+    at: DateTime | None = doc(_AT, default=None)
+
+
+@strawberry.input(description="As `writeEntry`.")
+class WriteEntryStep:
+    store: str = doc("The store's id or its name.")
+    entry: EntryInput = doc("What to write.")
+    origin: OriginInput | None = doc(_ORIGIN, default=None)
+    source_document: str | None = doc(_DOCUMENT, default=None)
+
+    async def step(self, call: Call) -> Step:
+        source = _source(call, self.origin, self.source_document)
+        return await entry_writes.write_step(call, self.store, self.entry, source)
+
+
+def _source(call: Call, origin: OriginInput | None, document: str | None) -> domain.Source:
+    return entry_writes.source_of(call, domain.Origin(**vars(origin)) if origin else domain.Origin(), document)
+
+
+EntryValue = Annotated[JSON, arg(_VALUE)]
+EntryRef = Annotated[ID, arg("The entry's `id`, not its `entryId`.")]
+At = Annotated[DateTime | None, arg(_AT)]
+Writer = Annotated[OriginInput | None, arg(_ORIGIN)]
+SourceDocument = Annotated[str | None, arg(_DOCUMENT)]
+Convert = Annotated[bool, arg('Read text as the store\'s schema asks, such as "19.99" for a number.')]
+
+
+@operations.mutation(Entry)
+async def write_entry(
+    info: Info,
+    store: StoreRef,
+    key: SeriesKey,
+    value: EntryValue,
+    entry_id: Annotated[ID | None, arg(_ENTRY_ID)] = None,
+    origin: Writer = None,
+    source_document: SourceDocument = None,
+    idempotency_key: IdempotencyKey = None,
+    at: At = None,
+    convert: Convert = False,
+) -> domain.Entry:
+    """Add an entry to a series, or replace one. This is what a workflow step calls."""
+    entry, source = (
+        EntryInput(key=key, value=value, entry_id=entry_id, at=at),
+        _source(info.context, origin, source_document),
+    )
+    return await entry_writes.write_entry(info.context, store, entry, source, convert, idempotency_key)
+
+
+@operations.mutation(list[Entry])
+async def write_entries(
+    info: Info,
+    store: StoreRef,
+    entries: Annotated[list[EntryInput], arg("Up to 1,000 entries, written in order.")],
+    origin: Writer = None,
+    source_document: SourceDocument = None,
+    convert: Convert = False,
+    idempotency_key: IdempotencyKey = None,
+) -> list[domain.Entry]:
+    """Write many entries, all or none. An error names the entry at fault in `extensions.index`, counted from 0."""
+    source = _source(info.context, origin, source_document)
+    return await entry_writes.write_entries(info.context, store, entries, source, convert, idempotency_key)
+
+
+@operations.mutation(Entry)
+async def create_entry(
+    info: Info,
+    store: StoreRef,
+    key: SeriesKey,
+    value: EntryValue,
+    entry_id: Annotated[ID | None, arg("An ID that the key does not have yet.")] = None,
+    at: Annotated[DateTime | None, arg("The moment that the entry is about, if that is not now.")] = None,
+    idempotency_key: IdempotencyKey = None,
+) -> domain.Entry:
+    """Add an entry by hand."""
+    entry = EntryInput(key=key, value=value, entry_id=entry_id, at=at)
+    return await entry_writes.create_entry(info.context, store, entry, idempotency_key)
+
+
+@operations.mutation(Entry)
+async def update_entry(
+    info: Info,
+    store: StoreRef,
+    id: EntryRef,
+    value: EntryValue,
+    if_version: Annotated[Long | None, arg("Fail with VERSION_CONFLICT unless the entry has this version.")] = None,
+) -> domain.Entry:
+    """Change an entry's value. It keeps its place and its origin, and gets `editedBy`."""
+    return await entry_writes.update_entry(info.context, store, id, value, if_version)
+
+
+@operations.mutation(bool)
+async def delete_entry(info: Info, store: StoreRef, id: EntryRef) -> bool:
+    """Remove an entry. False if it was already gone."""
+    return await entry_writes.delete_entry(info.context, store, id)
+
+
+@operations.mutation(Long)
+async def delete_entries(
+    info: Info,
+    store: StoreRef,
+    key: Annotated[str | None, arg("The key whose entries go. Give this or `keyPrefix`.")] = OMITTED,
+    key_prefix: Annotated[str | None, arg("The literal text that their keys start with.")] = OMITTED,
+    window: Annotated[WindowInput | None, arg("Only entries whose `at` is in this span.")] = OMITTED,
+    where: Annotated[list[Condition] | None, arg("Only entries that meet all of these conditions.")] = OMITTED,
+    all: Annotated[
+        bool, arg("Confirms that all entries of those keys go, if neither of the last two is given.")
+    ] = False,
+) -> int:
+    """Remove the entries that match, and return how many. It works in steps, and spares what is written meanwhile."""
+    parts: dict[str, object] = {"key": key, "keyPrefix": key_prefix, "window": window, "where": where}
+    if window:
+        parts |= {"window.lastSeconds": window.last_seconds, "window.from": window.start, "window.to": window.end}
+    for place, condition in enumerate(where or ()):
+        if condition.comparison not in (Comparison.EXISTS, Comparison.MISSING):
+            parts[f"where[{place}].value"] = condition.value
+    # A workflow's unset variable arrives as null or as empty text, and must not widen what is deleted.
+    for name, part in parts.items():
+        if part is None or part == "":
+            raise Refusal(Code.BAD_INPUT, f"{name} is blank, which could delete too much. Give it, or leave it out.")
+    if not (key or key_prefix):
+        raise Refusal(Code.BAD_INPUT, "deleteEntries needs a key or a keyPrefix. To empty a store, use clearStore.")
+    if not (all or where or (window and (window.last_seconds or window.start or window.end))):
+        raise Refusal(Code.BAD_INPUT, "deleteEntries needs a window with a bound, a where, or all: true.")
+    chosen = criteria(key or None, key_prefix or None, window or None, where)
+    return await entry_writes.delete_entries(info.context, store, chosen)
