@@ -18,7 +18,7 @@ from app.api.schema.fields import (
     page_of,
     resolved,
 )
-from app.api.schema.locks import RateLimitInput
+from app.api.schema.rate_limits import RateLimitInput
 from app.api.schema.scalars import JSON, DateTime, Long
 from app.api.schema.scopes import InScope
 from app.domain import collections as domain

@@ -1,5 +1,3 @@
-"""Locks and rate limits."""
-
 from typing import Annotated
 
 import strawberry
@@ -8,10 +6,8 @@ from strawberry import ID
 from app.api.schema.fields import IdempotencyKey, Info, Operations, WaitSeconds, arg, doc
 from app.api.schema.scalars import DateTime, Long
 from app.api.schema.scopes import InScope
-from app.domain import locks as lock_values
-from app.domain import rate_limits as rate_values
-from app.domain.rate_limits import Rate
-from app.services import locks, rate_limits
+from app.domain import locks as domain
+from app.services import locks
 
 operations = Operations()
 
@@ -28,23 +24,6 @@ class LockResult:
     expires_at: DateTime | None = doc("When it frees itself unless renewed.")
 
 
-@strawberry.input(description="Paces a take by the rate limit of this name in the same scope.")
-class RateLimitInput:
-    name: str = doc("The name that `takeRateLimit` knows it by.")
-    limit: int = doc("The most items in any window, up to 10,000.")
-    per_seconds: float = doc("The length of the window.")
-
-    def rate(self) -> Rate:
-        return Rate.of(self.name, self.limit, self.per_seconds)
-
-
-@strawberry.type(description="Whether a call may go ahead.")
-class RateLimitResult:
-    allowed: bool = doc("If false, no quota was used.")
-    remaining: int = doc("What is left of the limit just now.")
-    retry_after_seconds: float = doc("How long until this cost would be allowed. 0 if it was.")
-
-
 @operations.mutation(LockResult)
 async def acquire_lock(
     info: Info,
@@ -53,7 +32,7 @@ async def acquire_lock(
     ttl_seconds: LockTtl = 30,
     wait_seconds: WaitSeconds = 0,
     idempotency_key: IdempotencyKey = None,
-) -> lock_values.LockResult:
+) -> domain.LockResult:
     """Become the one holder of a lock, until it is released or expires."""
     return await locks.acquire(info.context, scope, name, ttl_seconds, wait_seconds, idempotency_key)
 
@@ -70,17 +49,3 @@ async def renew_lock(
 async def release_lock(info: Info, scope: InScope, name: LockName, lock_token: LockToken) -> bool:
     """Free a lock. False if this token no longer holds it."""
     return await locks.release(info.context, scope, name, lock_token)
-
-
-@operations.mutation(RateLimitResult)
-async def take_rate_limit(
-    info: Info,
-    scope: InScope,
-    name: Annotated[str, arg("Callers that use the same name share the limit.")],
-    limit: Annotated[int, arg("The most calls in any window, up to 10,000.")],
-    per_seconds: Annotated[float, arg("The length of the window.")],
-    cost: Annotated[int, arg("How many calls this one counts as.")] = 1,
-    wait_seconds: WaitSeconds = 0,
-) -> rate_values.RateLimitResult:
-    """Ask to make a call. The limit holds in every window, not only in fixed ones."""
-    return await rate_limits.take(info.context, scope, Rate.of(name, limit, per_seconds), cost, wait_seconds)
