@@ -104,6 +104,9 @@ OPERATIONS = [
 
     Operation("acquireLock", SCOPE | {"name": "@N@", "ttlSeconds": data.HOUR}, "acquired", '"acquired":true'),
     Operation("renewLock", LOCK | {"ttlSeconds": data.HOUR}, "", '"renewLock":true', data.locks, keys=500),
+    Operation("lock", SCOPE | {"name": "@K@"}, "slots holders { fence }", '"slots":1', data.locks, keys=500),
+    Operation("locks", SCOPE | {"first": 10}, "nodes { name slots }", '"slots":1', data.locks, keys=100),
+    Operation("breakLock", SCOPE | {"name": "@K@"}, "", '"breakLock":1', data.locks, supply=1_500),
     Operation("releaseLock", LOCK, "", '"releaseLock":true', data.locks, supply=1_500),
     Operation("takeRateLimit", SCOPE | {"name": "@K@", "limit": 10_000, "perSeconds": 60}, "allowed",
               '"allowed":true', keys=1_000),

@@ -234,10 +234,10 @@ class Lock(_InScope, table=True):
     __table_args__ = (_expiry_index("locks"),)
 
     name: str = _text(key=True)
-    lock_token: str = _text()
-    fence: int = _number()
-    acquired_at: int = _number()
     expires_at: int = _number()
+    slots: int = _number()
+    size: int = _number()
+    value: str = _text()
 
 
 class RateLimit(_InScope, table=True):
@@ -246,6 +246,18 @@ class RateLimit(_InScope, table=True):
 
     name: str = _text(key=True)
     memory: int = _number()
+    expires_at: int = _number()
+    log: bytes
+    pages: int = _number()
+    page_ends: bytes
+
+
+class RateLimitPage(_InScope, table=True):
+    __tablename__ = "rate_limit_pages"
+    __table_args__ = (_expiry_index("rate_limit_pages"),)
+
+    name: str = _text(key=True)
+    number: int = _number(key=True)
     expires_at: int = _number()
     log: bytes
 

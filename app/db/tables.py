@@ -14,7 +14,7 @@ from app.domain.history import Change, Erasure
 from app.domain.idempotency import IdempotencyRecord
 from app.domain.keys import Key
 from app.domain.locks import Lock
-from app.domain.rate_limits import RateLimit
+from app.domain.rate_limits import RateLimit, RateLimitPage
 from app.domain.sign_in import SignInCode
 from app.domain.stores import Debris, EntryCount, Store
 from app.domain.tokens import Token
@@ -88,6 +88,7 @@ ITEM_GROUPS = Table(models.ItemGroup, Group)
 ITEM_KEYS = Table(models.ItemKey, ItemKey)
 LOCKS = Table(models.Lock, Lock, announced=True)
 RATE_LIMITS = Table(models.RateLimit, RateLimit, announced=True)
+RATE_LIMIT_PAGES = Table(models.RateLimitPage, RateLimitPage)
 STORES = Table(models.Store, Store, announced=True)
 ENTRIES = Table(models.Entry, Entry)
 SERIES = Table(models.Series, EntryCount)
@@ -98,6 +99,6 @@ OF_A_GENERATION: tuple[Table[Any], ...] = (ENTRIES, SERIES, STORE_WRITERS)
 OF_A_WORKSPACE: tuple[Table[Any], ...] = (
     CHANGES, ERASURES,
     TOKENS, KEYS, IDEMPOTENCY_RECORDS, COLLECTIONS, ITEMS, ITEM_GROUPS, ITEM_KEYS,
-    LOCKS, RATE_LIMITS, STORES, *OF_A_GENERATION,
+    LOCKS, RATE_LIMITS, RATE_LIMIT_PAGES, STORES, *OF_A_GENERATION,
 )  # fmt: skip
 ALL: tuple[Table[Any], ...] = (WORKSPACES, SIGN_IN_CODES, *OF_A_WORKSPACE, DEBRIS)

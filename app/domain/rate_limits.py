@@ -1,4 +1,8 @@
-"""Rate limits that hold in every window, from a log of when each call was allowed."""
+"""Rate limits that hold in every window, from a log of when each call was allowed.
+
+A log is a run of 8-byte moments, oldest first. Only its end is in the rate limit's row. The rest is in pages that are
+written once, so a take costs the same however long the log is.
+"""
 
 from bisect import bisect_right
 
@@ -7,9 +11,11 @@ import msgspec
 from app.domain import limits
 from app.domain.clock import duration
 from app.domain.names import check_name, check_range
-from app.domain.scopes import Scope
 
-_STAMP_BYTES = 8
+_MOMENT_BYTES = 8
+PAGE_CALLS = 128
+# Enough for the highest limit. Page numbers go round, so a new page takes the place of one that cannot matter.
+PAGES = limits.RATE_LIMIT_CALLS // PAGE_CALLS + 1
 
 
 class RateLimit(msgspec.Struct, frozen=True, gc=False):
@@ -18,6 +24,19 @@ class RateLimit(msgspec.Struct, frozen=True, gc=False):
     name: str
     # The longest window asked for, so that a caller with a shorter one does not erase what another needs.
     memory: int
+    expires_at: int
+    # The calls since the last page.
+    log: bytes = b""
+    # How many pages have ever been written, and the last moment of each that still matters.
+    pages: int = 0
+    page_ends: bytes = b""
+
+
+class RateLimitPage(msgspec.Struct, frozen=True, gc=False):
+    workspace: int
+    scope: str
+    name: str
+    number: int
     expires_at: int
     log: bytes
 
@@ -43,27 +62,26 @@ class Rate(msgspec.Struct, frozen=True, gc=False):
             duration("perSeconds", per_seconds),
         )
 
-    def remaining(self, used: RateLimit | None, now: int) -> int:
-        return max(0, self.limit - _count_after(used.log if used else b"", now - self.window))
 
-    def allows_at(self, used: RateLimit, cost: int) -> int:
-        """When a cost that is refused now will be allowed."""
-        must_leave = len(used.log) // _STAMP_BYTES - (self.limit - cost) - 1
-        return min(_stamp(used.log, must_leave) + self.window, used.expires_at)
-
-    def charged(self, used: RateLimit | None, scope: Scope, cost: int, now: int) -> RateLimit:
-        log, memory = (used.log, max(used.memory, self.window)) if used else (b"", self.window)
-        kept = min(_count_after(log, now - memory), limits.RATE_LIMIT_CALLS - cost)
-        # The log must stay sorted even if the clock steps back.
-        stamp = max(now.to_bytes(_STAMP_BYTES), log[-_STAMP_BYTES:])
-        log = log[len(log) - kept * _STAMP_BYTES :] + stamp * cost
-        return RateLimit(scope.workspace, scope.path, self.name, memory, scope.end_of(now + memory, now), log)
+def log_of(moment: int, calls: int = 1) -> bytes:
+    return moment.to_bytes(_MOMENT_BYTES) * calls
 
 
-def _stamp(log: bytes, index: int) -> int:
-    return int.from_bytes(log[index * _STAMP_BYTES : (index + 1) * _STAMP_BYTES])
+def length(log: bytes) -> int:
+    return len(log) // _MOMENT_BYTES
 
 
-def _count_after(log: bytes, moment: int) -> int:
-    stamps = range(len(log) // _STAMP_BYTES)
-    return len(stamps) - bisect_right(stamps, moment, key=lambda index: _stamp(log, index))
+def split(log: bytes, calls: int) -> tuple[bytes, bytes]:
+    """The first so many calls, and the rest."""
+    return log[: calls * _MOMENT_BYTES], log[calls * _MOMENT_BYTES :]
+
+
+def latest(log: bytes, back: int = 0) -> int:
+    """The moment of the last call, or of the one so many before it. 0 for an empty log."""
+    end = len(log) - back * _MOMENT_BYTES
+    return int.from_bytes(log[end - _MOMENT_BYTES : end])
+
+
+def count_after(log: bytes, moment: int) -> int:
+    calls = length(log)
+    return calls - bisect_right(range(calls - 1, -1, -1), moment, key=lambda back: latest(log, back))

@@ -7,6 +7,7 @@ from typing import Any, Generic, Self, TypeVar
 
 import msgspec
 
+from app.db.batch import Batch
 from app.db.notifier import Listener
 from app.db.tables import IDEMPOTENCY_RECORDS, TOKENS, Id, Table
 from app.db.writer import Command
@@ -104,13 +105,43 @@ class _Line:
     """Waiters that want the same thing. Only the first is woken, so that one item wakes one waiter."""
 
     def __init__(self) -> None:
-        self.waiters: OrderedDict[Waiter, None] = OrderedDict()
+        # Each with the cost that it waits for: none before an attempt has failed, or once one has succeeded.
+        self.waiters: OrderedDict[Waiter, int] = OrderedDict()
+        self.cost = 0
 
     def first(self) -> Waiter:
         return next(iter(self.waiters))
 
     def wake_first(self, _: object = None) -> None:
         self.first().wake()
+
+    def set_cost(self, waiter: Waiter, cost: int) -> None:
+        if waiter in self.waiters:
+            self.cost += cost - self.waiters[waiter]
+            self.waiters[waiter] = cost
+
+
+class Place:
+    """Where a caller stands in this node's line for a row. One that does not wait stands behind all who do.
+
+    Callers with other `terms` have another line.
+    """
+
+    __slots__ = ("_lines", "cost", "name", "waiter")
+
+    def __init__(self, call: Call, table: Table[Any], id: Id, terms: Hashable = None, cost: int = 1) -> None:
+        self._lines: dict[Hashable, _Line] = call.node.lines
+        self.name = (table, id, terms)
+        self.cost = cost
+        self.waiter: Waiter | None = None
+
+    @property
+    def cost_ahead(self) -> int:
+        """What an attempt must leave for other waiters. For all but the first, those behind it count too."""
+        line = self._lines.get(self.name)
+        if line is None or line.first() is self.waiter:
+            return 0
+        return line.cost - (line.waiters.get(self.waiter, 0) if self.waiter else 0)
 
 
 async def _attempt(call: Call, command: Command[Attempt[Result]]) -> Attempt[Result]:
@@ -119,35 +150,40 @@ async def _attempt(call: Call, command: Command[Attempt[Result]]) -> Attempt[Res
     return outcome
 
 
-async def wait_in_line(call: Call, wait: int, command: Command[Attempt[Result]], terms: Hashable = None) -> Result:
-    """Attempt until it succeeds or `wait` is over, in line for the first row that the command needs.
-
-    Callers with other `terms` do not wait behind each other.
-    """
+async def wait_in_line(call: Call, wait: int, command: Command[Attempt[Result]], place: Place) -> Result:
+    """Attempt until it succeeds or `wait` is over."""
     if not wait:
         return (await _attempt(call, command)).result
-    table, id = command.needs[0]
+    table, id, _ = place.name
     node = call.node
-    line: _Line | None = node.lines.get(name := (table, id, terms))
-    if line is None:
-        line = node.lines[name] = _Line()
-        node.database.notifier.listen(table, id, line.wake_first)
+    line: _Line = node.lines.get(place.name) or _Line()
+
+    async def apply(batch: Batch) -> Attempt[Result]:
+        outcome = await command.apply(batch)
+        # Here and not after the commit, since the next command of this batch must already see it.
+        line.set_cost(waiter, 0 if outcome.retry_at is None else place.cost)
+        return outcome
+
     with Waiter(call, wait) as waiter:
         for need in command.needs:
             if need[0] is IDEMPOTENCY_RECORDS:
                 waiter.listen(*need)  # a retry gets its original's result at once, wherever it stands in line
-        line.waiters[waiter] = None
+        if not line.waiters:
+            node.lines[place.name] = line
+            node.database.notifier.listen(table, id, line.wake_first)
+        place.waiter = waiter
+        line.waiters[waiter] = 0
         try:
             while True:
-                outcome = await _attempt(call, command)
+                outcome = await _attempt(call, Command(command.needs, apply, command.size))
                 if outcome.retry_at is None or waiter.timed_out:
                     return outcome.result
                 await waiter.sleep(outcome.retry_at if line.first() is waiter else NEVER)
         finally:
             was_first = line.first() is waiter
-            del line.waiters[waiter]
+            line.cost -= line.waiters.pop(waiter)
             if not line.waiters:
-                del node.lines[name]
+                del node.lines[place.name]
                 node.database.notifier.forget(table, id, line.wake_first)
             elif was_first:
                 line.wake_first()

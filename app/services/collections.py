@@ -9,6 +9,7 @@ from app.db import bulk
 from app.db.batch import Address, Batch
 from app.db.repositories import collection_reads as reads
 from app.db.repositories.collections import Queue, needs_to_add, needs_to_settle, remove_item
+from app.db.repositories.rate_limits import RateLimiter
 from app.db.tables import COLLECTIONS, ITEMS, RATE_LIMITS
 from app.db.writer import Command
 from app.domain.access import READ_KEYS, WRITE_KEYS, Permission
@@ -23,8 +24,7 @@ from app.domain.rate_limits import Rate
 from app.domain.scopes import Scope, ScopedId, ScopeRef
 from app.runtime.idempotency import once
 from app.runtime.node import Call
-from app.runtime.waiting import AT_ONCE, Attempt, wait_in_line, wait_of
-from app.services.rate_limits import Quota
+from app.runtime.waiting import AT_ONCE, Attempt, Place, wait_in_line, wait_of
 
 Result = TypeVar("Result")
 
@@ -140,22 +140,25 @@ class _Take(_CollectionWrite):
         super().__init__(call, ref, name)
         self._count, self._room = check_count("count", count), call.budget.room
         self._lease, self._wait, self._rate = lease, wait, rate
-        self._quota = rate and Quota(self.scope, rate)
-        paced: list[Address] = [(RATE_LIMITS, self._quota.id)] if self._quota else []
+        self._limiter = limiter = RateLimiter(self.scope, rate) if rate else None
+        # It leaves room for the calls of `takeRateLimit` that are waiting.
+        self._place = Place(call, RATE_LIMITS, limiter.id, rate) if limiter else None
+        paced: list[Address] = [(RATE_LIMITS, limiter.id)] if limiter else []
         self.needs: Sequence[Address] = [(COLLECTIONS, self.id), *paced]
 
     async def apply(self, batch: Batch) -> Attempt[list[Item]]:
-        queue, quota = Queue.of(batch, self.id), self._quota
-        allowed = min(self._count, await quota.remaining(batch)) if quota else self._count
-        if quota and not allowed:
-            return Attempt([], await quota.allows_at(batch, 1))
+        queue, limiter, allowed = Queue.of(batch, self.id), self._limiter, self._count
+        if limiter and self._place:
+            ahead = self._place.cost_ahead
+            if (allowed := min(allowed, await limiter.remaining(batch) - ahead)) <= 0:
+                return Attempt([], await limiter.allows_at(batch, ahead + 1))
         items = await queue.take(allowed, self._lease, self._room)
         if items is None:
             return Attempt([], AT_ONCE)
         if not items:
             return Attempt([], await queue.next_due() if self._wait else NEVER)
-        if quota:
-            await quota.charge(batch, len(items))
+        if limiter:
+            await limiter.charge(batch, len(items))
         return Attempt(items)
 
     def arguments(self) -> object:
@@ -221,7 +224,7 @@ async def take(
     wait = wait_of(call, "waitSeconds", wait_seconds)
     write = _Take(call, ref, name, count, lease, wait, rate)
     command = once(write, call.access, idempotency_key, "lease" if lease else "shift", write.id)
-    return _counted(call, await wait_in_line(call, wait, command, rate))
+    return _counted(call, await wait_in_line(call, wait, command, Place(call, COLLECTIONS, write.id, rate)))
 
 
 async def _settle(

@@ -18,6 +18,7 @@ from app.db.tables import (
     ITEMS,
     KEYS,
     LOCKS,
+    RATE_LIMIT_PAGES,
     RATE_LIMITS,
     SIGN_IN_CODES,
     TOKENS,
@@ -68,7 +69,7 @@ async def expire_keys(node: Node) -> int:
 
 
 async def expire_the_rest(node: Node) -> int:
-    return await _expire(node, LOCKS, RATE_LIMITS, TOKENS, SIGN_IN_CODES, ITEMS, IDEMPOTENCY_RECORDS)
+    return await _expire(node, LOCKS, RATE_LIMITS, RATE_LIMIT_PAGES, TOKENS, SIGN_IN_CODES, ITEMS, IDEMPOTENCY_RECORDS)
 
 
 async def purge(node: Node, workspace: int, generation: int) -> int:

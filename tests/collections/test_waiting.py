@@ -3,7 +3,7 @@
 import pytest
 
 from tests.collections.support import Q, S, counts, fill, values
-from tests.harness.batches import outcome_of, spying
+from tests.harness.batches import outcome_of, spying, writer_held
 from tests.harness.client import refused, request_for
 from tests.harness.crowds import abandoned, cut
 from tests.harness.moments import INSTANT
@@ -133,6 +133,48 @@ def test_waiters_for_quota_go_as_the_window_moves(server, api, begin):
     server.await_waiters(1)
     server.advance(10)
     assert third() == {"allowed": True, "remaining": 1, "retryAfterSeconds": 0}
+
+
+def test_a_costly_waiter_is_served_before_cheap_callers_that_came_later(server, api, begin):
+    rate = {"name": "api", "limit": 5, "perSeconds": 5}
+    fill(api, [1])
+    for _ in range(5):
+        server.advance(1)
+        api.takeRateLimit(**S, **rate)
+    costly, cheap = begin("takeRateLimit", **S, **rate, cost=3), begin("takeRateLimit", **S, **rate)
+    for seconds_left in (4, 3):
+        server.advance(1)
+        assert api.takeRateLimit(**S, **rate) == {"allowed": False, "remaining": 0, "retryAfterSeconds": seconds_left}
+        assert api.shiftCollection(**Q, rateLimit=rate) == []
+    server.advance(1)
+    assert costly()["allowed"]
+    server.await_waiters(1)
+    server.advance(1)
+    assert cheap()["allowed"]
+
+
+def test_a_freed_slot_goes_to_the_waiter_and_only_a_spare_one_to_a_newcomer(server, api, socket, begin):
+    semaphore = L | {"slots": 2}
+    for name in "ab":
+        api.acquireLock(**semaphore, holder=name)
+    for freed, expected in (({"holder": "a"}, [False, False]), ({}, [True, False])):
+        waiter, started = begin("acquireLock", **semaphore), []
+        with writer_held(server) as spy:
+            for name, arguments in [("breakLock", L | freed), *[("acquireLock", semaphore)] * 2]:
+                started.append(socket.start(request_for(name, **arguments)))
+                spy.await_command()
+        _, *newcomers = map(outcome_of, started)
+        assert [each["acquired"] for each in newcomers] == expected
+        assert waiter()["acquired"]
+        server.await_waiters(0)
+
+
+def test_an_acknowledgement_wakes_the_waiter_for_the_next_of_its_group(api, begin):
+    fill(api, [1, 2], group="a")
+    [first] = api.leaseFromCollection(**Q)
+    taken = begin("leaseFromCollection", **Q)
+    api.ackItems(**Q, receipts=[first["receipt"]])
+    assert values(taken()) == [2]
 
 
 WAITS = {"shiftCollection": Q, "leaseFromCollection": Q, "acquireLock": L, "takeRateLimit": {**S, **RATE}}

@@ -81,3 +81,59 @@ def test_finished_locks_leave_no_rows(server, api):
     pass_unswept(server, 1)
     server.sweep()
     assert server.sql(rows) == []
+
+
+def holders(api):
+    return [each["holder"] for each in api.lock(**L)["holders"]]
+
+
+def test_a_semaphore_has_as_many_holders_as_slots_each_with_its_own_expiry(server, api):
+    a, b, c = (
+        api.acquireLock(**L, slots=2, holder=name, ttlSeconds=ttl) for name, ttl in zip("abc", (5, 9, 9), strict=True)
+    )
+    assert (a["fence"] < b["fence"], a["lockToken"] != b["lockToken"], c) == (True, True, TAKEN)
+    with refused("BAD_INPUT", "slots: 2"):
+        api.acquireLock(**L)
+    pass_unswept(server, 5)
+    server.sweep()
+    assert (api.renewLock(**L, lockToken=a["lockToken"]), holders(api)) == (False, ["b"])
+    assert api.acquireLock(**L, slots=2, holder="c", ttlSeconds=1)["acquired"]
+    assert api.releaseLock(**L, lockToken=b["lockToken"])
+    assert holders(api) == ["c"]
+    pass_unswept(server, 1)
+    assert (api.lock(**L), api.locks(**S)["nodes"]) == (None, [])
+    assert api.acquireLock(**L, slots=3)["acquired"]
+
+
+def test_a_repeat_gets_its_own_slot_again(api):
+    calls = [L | {"slots": 100, "holder": "é" * 128, "idempotencyKey": str(number)} for number in range(20)]
+    first = [api.acquireLock(**call) for call in calls]
+    assert [api.acquireLock(**call) for call in calls] == first
+    assert len(api.locks(**S)["nodes"][0]["holders"]) == 20
+    with refused("IDEMPOTENCY_CONFLICT"):
+        api.acquireLock(**calls[0] | {"holder": "another"})
+
+
+def test_locks_are_listed_by_name(server, api):
+    held = {name: api.acquireLock(**S, name=name) for name in "cab"}
+    page = api.locks(**S, first=2)
+    rest = api.locks(**S, after=page["pageInfo"]["endCursor"])
+    assert [[lock["name"] for lock in each["nodes"]] for each in (page, rest)] == [["a", "b"], ["c"]]
+    [holder] = rest["nodes"][0]["holders"]
+    assert seconds_until(server, holder.pop("acquiredAt")) == 0
+    assert holder == {"holder": None, "fence": held["c"]["fence"], "expiresAt": held["c"]["expiresAt"]}
+
+
+def test_breaking_frees_the_named_holders_or_all(api):
+    tokens = [api.acquireLock(**L, slots=4, holder=name)["lockToken"] for name in ("a", "b", "a", None)]
+    with refused("BAD_INPUT", "holder"):
+        api.breakLock(**L, holder="")
+    assert [api.breakLock(**L, holder=name) for name in ("nobody", "a")] == [0, 2]
+    assert [api.renewLock(**L, lockToken=token) for token in tokens] == [False, True, False, True]
+    assert [api.breakLock(**L) for _ in range(2)] == [2, 0]
+
+
+def test_slots_have_a_limit(api):
+    for slots in (0, 1001):
+        with refused("BAD_INPUT", "slots"):
+            api.acquireLock(**L, slots=slots)

@@ -1,3 +1,5 @@
+import random
+
 from tests.collections.support import S
 from tests.harness.client import PROJECT, refused
 from tests.harness.crowds import at_once
@@ -75,3 +77,31 @@ def test_a_finished_limit_leaves_no_row(server, api):
         pass_unswept(server, seconds)
         server.sweep()
         assert server.sql("SELECT count(*) FROM rate_limits WHERE name = 'finished'") == [(rows,)]
+
+
+def test_a_long_log_gives_the_answers_of_a_plain_list(server, api):
+    chance, now, calls = random.Random(1), 0, []
+    for _ in range(120):
+        limit, window, cost = chance.choice([10_000, 3_000]), chance.choice([20, 20, 7]), chance.choice([1, 100, 777])
+        if not calls:
+            window = 20  # calls are remembered for the longest window so far
+        recent = [moment for moment in calls if moment > now - window]
+        left = max(0, limit - len(recent))
+        expected = allowed(left - cost) if cost <= left else denied(left, recent[cost - limit - 1] + window - now)
+        assert api.takeRateLimit(**R | {"limit": limit, "perSeconds": window}, cost=cost) == expected
+        calls += [now] * cost * expected["allowed"]
+        if chance.random() < 0.3:
+            pass_unswept(server, 1)
+            now += 1
+    assert len(calls) > 15_000  # so the page numbers have gone round
+
+
+def test_a_long_log_is_in_small_rows_which_go_when_it_ends(server, api):
+    def sizes(table):
+        return [size for (size,) in server.sql(f"SELECT length(log) FROM {table} WHERE name = 'long'")]
+
+    for end in (lambda: api.deleteScope(**S), lambda: (pass_unswept(server, 10), server.sweep())):
+        api.takeRateLimit(**R | {"name": "long", "limit": 10_000}, cost=9_999)
+        assert max(sizes("rate_limits") + sizes("rate_limit_pages")) == 1024
+        end()
+        assert sizes("rate_limits") + sizes("rate_limit_pages") == []
