@@ -165,12 +165,13 @@ def test_postgres_stores_a_large_commit_in_parts_and_whole(postgres, tmp_path, m
     ]
 
 
-def test_a_take_whose_client_left_before_its_turn_takes_nothing(server, api, socket):
-    fill(api, [1])
+def test_a_woken_take_whose_client_leaves_before_the_commit_takes_nothing(server, api, socket):
+    api.addToCollection(**Q, value=1, delaySeconds=5)
+    socket.start(request_for("shiftCollection", **Q, waitSeconds=60))
+    server.await_waiters(1)
     with writer_held(server) as spy:
-        socket.start(request_for("shiftCollection", **Q))
+        server.advance(5)
         spy.await_command()
         cut(socket)
-        [answer] = eventually(lambda: spy.answers)
-        eventually(answer.cancelled)
+        eventually(lambda: any(answer.cancelled() for answer in spy.answers))
     assert values(api.shiftCollection(**Q)) == [1]
