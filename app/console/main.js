@@ -17,7 +17,11 @@ import { requireSignIn } from "./ui/sign-in.js";
 import { toasts } from "./ui/toast.js";
 import { workspacesScreen } from "./workspaces/workspaces.js";
 
-// A screen takes `{ id, params, signal }` and returns its elements. The signal aborts when it is left.
+/**
+ * A screen returns its elements. The signal aborts when it is left.
+ * @typedef {(place: { id: string, params: Record<string, string>, signal: AbortSignal }) => any} Screen
+ */
+
 const SECTIONS = [
   {
     path: "stores",
@@ -36,6 +40,7 @@ const SECTIONS = [
 
 const allowedSections = () => SECTIONS.filter(({ needs }) => (needs ? can(needs) : viewer.operator));
 
+/** @type {Screen} */
 const missingScreen = () =>
   card(
     emptyState("alert", "Nothing to show here", "This page does not exist, or your token does not cover it."),

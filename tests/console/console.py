@@ -53,6 +53,11 @@ class Console:
         for label, text in fields.items():
             self._front().get_by_label(label, exact=True).fill(text)
 
+    def fill_json(self, text):
+        """Give an entry's value as JSON, not through the form."""
+        self.press("Raw JSON")
+        self.fill({"Value as JSON": text})
+
     def submit(self, name):
         """Press a dialog's button, and see the dialog go."""
         self.press(name, within=self.dialog)

@@ -19,17 +19,19 @@ def test_a_row_shows_where_an_entry_came_from(console, page, api, workspace, sto
     workspace.write("acme", {"total": 1}, entryId="INV-1", origin=origin, sourceDocument="scan.pdf")
     console.open(store)
     console.press("New Value")
-    console.fill({"Key": MARKUP, "Value": json.dumps({"total": 2, MARKUP: MARKUP})})
+    console.fill({"Key": MARKUP})
+    console.fill_json(json.dumps({"total": 2, MARKUP: MARKUP}))
     console.submit("Add Value")
 
     expect(console.cells("Key")).to_have_text([MARKUP, "acme"])
     expect(console.cells("Entry ID")).to_have_text(["—", "INV-1"])
-    expect(console.cells("Value")).to_have_text([compact({"total": 2, MARKUP: MARKUP}), '{"total":1}'])
+    expect(console.cells("total")).to_have_text(["2", "1"])
+    expect(console.cells("Other")).to_have_text([compact({MARKUP: MARKUP}), ""])
     expect(console.cells("Run").first).to_have_text("Manual")
     expect(page.get_by_role("link", name="run-7")).to_have_attribute("href", origin["url"])
     expect(console.cells("Source Document")).to_have_text(["—", "scan.pdf"])
     stored = [datetime.fromisoformat(entry["createdAt"]) for entry in api.entries(store="invoices")["nodes"]]
-    for column in ["Stored On (UTC)", "Updated On (UTC)"]:
+    for column in ["At (UTC)", "Updated On (UTC)"]:
         expect(console.cells(column)).to_have_text([f"{time:%Y-%m-%d %H:%M:%S}" for time in stored])
 
 
@@ -51,7 +53,7 @@ def test_paging_sorting_and_filtering_can_be_bookmarked(console, page, workspace
     expect(keys.first).to_have_text("k54")
     expect(page.get_by_text("Page 2")).to_be_visible()
 
-    console.press("Stored On (UTC)")
+    console.press("At (UTC)")
     expect(keys.first).to_have_text("k0")
     console.fill({"Filter by key": "k10"})
     expect(keys).to_have_text(["k10", "k100", "k101", "k102", "k103", "k104"])
@@ -66,13 +68,15 @@ def test_paging_sorting_and_filtering_can_be_bookmarked(console, page, workspace
 def test_numbers_and_member_order_survive_viewing_and_editing(console, page, api, workspace, store):
     workspace.write("acme", EXACT, entryId="INV-1")
     console.open(store)
+    page.get_by_label("Values").select_option("As JSON")
     console.press(compact(EXACT))
     assert console.dialog.locator("pre").inner_text() == json.dumps(EXACT, indent=2)
     console.submit("Done")
 
     console.press("Edit")
     expect(console.dialog.get_by_label("Key")).not_to_be_editable()
-    console.fill({"Value": console.dialog.get_by_label("Value", exact=True).input_value().replace("old", "new")})
+    console.press("Raw JSON")
+    console.fill_json(console.dialog.get_by_label("Value as JSON").input_value().replace("old", "new"))
     console.submit("Save")
     [entry] = api.entries(store="invoices")["nodes"]
     assert compact(entry["value"]) == compact(EXACT | {"note": "new", "key": "acme", "entryId": "INV-1"})
@@ -81,13 +85,14 @@ def test_numbers_and_member_order_survive_viewing_and_editing(console, page, api
 def test_json_and_schema_errors_are_shown_under_the_value(console, api, store):
     console.open(store)
     console.press("New Value")
-    editor = console.dialog.get_by_label("Value", exact=True)
+    console.press("Raw JSON")
+    editor = console.dialog.get_by_label("Value as JSON")
     for typed, message in [
         ('{\n  "total": 1,\n}', "line 3, column 1: expected a name"),
         ('{"total": 1, "total": 2}', 'the name "total" appears twice'),
         ('{"total": "many"}', "/total"),
     ]:
-        console.fill({"Key": "acme", "Value": typed})
+        console.fill({"Key": "acme", "Value as JSON": typed})
         console.press("Add Value")
         expect(editor).to_have_accessible_description(re.compile(re.escape(message).replace("/", r"\/")))
         expect(editor).to_have_value(typed)
@@ -99,7 +104,7 @@ def test_a_key_too_long_for_workflows_gets_a_warning_but_is_stored(console, stor
     console.press("New Value")
     console.fill({"Key": "🔑" * limits.STORE_KEY_CHARACTERS})
     expect(console.dialog).not_to_contain_text("workflows cannot write to it")
-    console.fill({"Key": "k" * (limits.STORE_KEY_CHARACTERS + 1)})
+    console.fill({"Key": "k" * (limits.STORE_KEY_CHARACTERS + 1), "total": "1"})
     expect(console.dialog).to_contain_text("workflows cannot write to it")
     console.submit("Add Value")
     expect(console.rows).to_have_count(1)
@@ -122,7 +127,7 @@ def test_one_key_is_charted(console, page, workspace, store):
     page.get_by_role("link", name="acme", exact=True).first.click()
 
     chart = page.get_by_role("region", name="Chart")
-    expect(chart.get_by_role("option")).to_have_text(["total", "tax.net"])
+    expect(chart.get_by_label("Charted property").get_by_role("option")).to_have_text(["total", "tax.net"])
     expect(chart.locator("dd")).to_have_text(["20", "10", "30"])
     expect(chart.locator(".dot")).to_have_count(3)
     first, second, third = (dot.bounding_box() for dot in chart.locator(".dot").all())
@@ -151,10 +156,9 @@ def test_an_edit_starts_from_the_current_value_and_asks_before_overwriting(conso
     [entry] = api.entries(store="invoices")["nodes"]
     api.updateEntry(store="invoices", id=entry["id"], value={"total": 2})
     console.press("Edit")
-    editor = console.dialog.get_by_label("Value", exact=True)
-    expect(editor).to_have_value(json.dumps({"total": 2}, indent=2))
+    expect(console.dialog.get_by_label("total")).to_have_value("2")
 
-    editor.fill('{"total": 20}')
+    console.fill({"total": "20"})
     api.updateEntry(store="invoices", id=entry["id"], value={"total": 3})
     console.press("Save")
     expect(console.dialog.last).to_contain_text("Someone else changed this entry")
@@ -162,3 +166,84 @@ def test_an_edit_starts_from_the_current_value_and_asks_before_overwriting(conso
     assert api.latestEntry(store="invoices", key="acme")["value"]["total"] == 3
     console.submit("Replace It With Mine")
     assert api.latestEntry(store="invoices", key="acme")["value"]["total"] == 20
+
+
+INVOICE = {
+    "type": "object",
+    "required": ["total"],
+    "properties": {
+        "total": {"type": "number", "minimum": 0},
+        "status": {"type": "string", "enum": ["open", "paid"]},
+        "approved": {"type": "boolean"},
+        "postcode": {"type": "string"},
+        "tax": {"type": "object", "properties": {"net": {"type": "number"}}},
+        "lines": {"type": "array"},
+    },
+}
+
+
+def test_the_form_is_made_from_the_schema_and_changes_only_what_was_edited(console, page, api, workspace):
+    console.open(f"stores/{workspace.store(valueSchema=INVOICE, maxAgeDays=36_500)}").press("New Value")
+    console.fill({"Key": " acme ", "At (UTC)": "2026-07-31 14:30", "postcode": "007", "lines": "[1.0]"})
+    page.get_by_label("status").select_option("paid")
+    page.get_by_label("approved").select_option("false")
+    for typed, message in [("1,250", "Give a number"), ("-1", "minimum")]:
+        console.fill({"total": typed})
+        console.press("Add Value")
+        expect(page.get_by_label("total")).to_have_accessible_description(re.compile(message))
+    console.fill({"total": "9007199254740993"})
+    console.submit("Add Value")
+    value = {"total": 9007199254740993, "status": "paid", "approved": False, "postcode": "007", "lines": [1.0]}
+    entry = api.latestEntry(store="invoices", key="acme")
+    assert compact(entry["value"]).startswith(compact(value)[:-1] + ',"key"')
+    expect(console.cells("At (UTC)")).to_have_text(["2026-07-31 14:30:00"])
+
+    api.updateEntry(store="invoices", id=entry["id"], value=EXACT | {"postcode": " ", "status": "open"})
+    console.press("Edit")
+    console.fill({"net": "1.50"})
+    page.get_by_label("status").select_option("—")
+    console.submit("Save")
+    expected = compact(EXACT | {"postcode": " ", "tax": {"net": 1.5}})
+    assert compact(api.latestEntry(store="invoices", key="acme")["value"]).startswith(expected[:-1])
+    expect(console.cells("Run")).to_contain_text("Edited by admin")
+
+
+@pytest.fixture
+def invoices(workspace):
+    store = workspace.store(valueSchema=INVOICE, maxAgeDays=36_500)
+    for key, day, total in [("acme", 1, 0.1), ("acme", 1, 0.2), ("acme", 4, 50), ("globex", 2, 700), ("globex", 4, 9)]:
+        workspace.write(key, {"total": total}, at=f"2026-07-0{day}T12:00:00Z")
+    return f"stores/{store}"
+
+
+def test_filters_and_the_latest_of_each_key_can_be_bookmarked(console, page, invoices):
+    console.open(invoices).press("Add Filter")
+    console.fill({"Property": "total", "Value": "many"})
+    page.get_by_label("Test").select_option("is at least")
+    console.press("Filter")
+    expect(console.dialog.get_by_label("Value")).to_have_attribute("aria-invalid", "true")
+    expect(console.dialog).not_to_contain_text("where[")
+    console.fill({"Value": "50"})
+    console.submit("Filter")
+    expect(console.cells("total")).to_have_text(["50", "700"])
+
+    page.get_by_label("Rows").select_option("Latest per key")
+    page.reload()
+    expect(console.cells("total")).to_have_text(["50"])
+    console.press("Remove the filter total is at least 50")
+    expect(console.cells("total")).to_have_text(["50", "9"])
+    page.get_by_label("Span of time").select_option("Last 24 hours")
+    expect(page.get_by_text("No entries match")).to_be_visible()
+
+
+def test_any_entries_are_charted_by_period(console, page, invoices):
+    console.open(invoices).press("Chart")
+    chart = page.get_by_role("region", name="Chart")
+    expect(chart.locator("rect")).to_have_count(3)
+    expect(chart.locator("dd")).to_have_text(["59", "0.3", "700"])
+    chart.get_by_label("Figure").select_option("Highest")
+    expect(chart.locator("dd")).to_have_text(["50", "0.2", "700"])
+    chart.get_by_label("Charted property").select_option("Number of entries")
+    expect(chart.locator("dd")).to_have_text(["2", "1", "2"])
+    chart.get_by_label("Period").select_option("By month")
+    expect(chart.locator("dd")).to_have_text(["5", "5", "5"])

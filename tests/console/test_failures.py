@@ -118,6 +118,19 @@ def test_edits_after_a_lost_answer_are_told_that_the_first_try_was_saved(console
     assert workspace.get("cursor")["value"] == 1
 
 
+def test_an_entry_whose_answer_was_lost_is_stored_once(console, network, api, workspace):
+    console.open(f"stores/{workspace.store()}").press("New Value")
+    console.fill({"Key": "acme", "total": "1"})
+    retry_after_a_lost_answer(console, network, "createEntry", "Add Value")
+    expect(console.dialog).to_have_count(0)
+
+    console.press("Edit")
+    console.fill({"total": "2"})
+    retry_after_a_lost_answer(console, network, "updateEntry", "Save")
+    expect(console.dialog).to_have_count(0)
+    assert [entry["value"]["total"] for entry in api.entries(store="invoices")["nodes"]] == [2]
+
+
 def test_a_store_whose_answer_was_lost_is_not_simply_called_taken(console, network):
     console.press("New Store")
     console.fill({"Name": "supplier-invoices"})

@@ -120,7 +120,7 @@ def test_a_revoked_token_returns_to_the_sign_in(page, api, workspace):
     [
         ([], []),
         (["STORE_WRITE"], []),
-        (["STORE_CREATE"], ["New Store", "New Value", "Import Excel"]),
+        (["STORE_CREATE"], ["New Store", "New Value", "Import"]),
         (["STORE_UPDATE"], ["Edit"]),
         (["STORE_DELETE"], ["Clear", "Delete"]),
     ],
@@ -135,7 +135,7 @@ def test_store_controls_follow_the_token(page, workspace, permissions, offered):
     console.open(f"stores/{store}")
     expect(console.row("acme")).to_be_visible()
     labels |= set(page.get_by_role("button").all_inner_texts())
-    assert labels & {"New Store", "New Value", "Import Excel", "Edit", "Clear", "Delete"} == set(offered)
+    assert labels & {"New Store", "New Value", "Import", "Edit", "Clear", "Delete"} == set(offered)
 
 
 def test_a_viewer_can_look_at_keys_and_queues_but_change_nothing(page, workspace):

@@ -44,30 +44,43 @@ def test_an_import_shows_progress_and_a_preview_before_it_writes(console, page, 
     console.open(f"stores/{workspace.store()}")
     workspace.write("acme", {"total": 1}, entryId="INV-1")
     rows = [["acme", "INV-1", '{"total": 5}'], ["b", None, '{"total": 6}'], ["c", None, '{"total": 7}']]
-    console.press("Import Excel")
+    console.press("Import")
 
     held = []
     page.route("**/graphql", lambda route: held.append(route), times=1)
     with page.expect_request("**/graphql"):
-        page.get_by_label("Excel file").set_input_files(save(tmp_path / "a.xlsx", *rows, [None, None, "{}"]))
+        page.get_by_label("Excel or CSV file").set_input_files(save(tmp_path / "a.xlsx", *rows, [None, None, "{}"]))
     expect(console.dialog.get_by_role("progressbar")).to_be_visible()
     held[0].continue_()
 
-    expect(console.dialog.locator(".stats > div")).to_have_text(["To create2", "To replace1", "To skip1"])
+    expect(console.dialog.locator(".stats > div")).to_have_text(["To create2", "To replace1", "Unchanged0", "To skip1"])
     assert api.store(store="invoices")["entryCount"] == 1
     console.submit("Import")
-    expect(console.cells("Value")).to_have_text(['{"total":7}', '{"total":6}', '{"total":5}'])
+    expect(console.cells("total")).to_have_text(["7", "6", "5"])
 
 
 def test_a_rejected_row_is_named_and_the_mended_file_imports(console, page, workspace, tmp_path):
     console.open(f"stores/{workspace.store()}")
-    console.press("Import Excel")
-    good, picker = ["a", None, '{"total": 1}'], page.get_by_label("Excel file")
+    console.press("Import")
+    good, picker = ["a", None, '{"total": 1}'], page.get_by_label("Excel or CSV file")
     picker.set_input_files(save(tmp_path / "a.xlsx", good, ["b", None, '{"total": "many"}']))
-    expect(console.dialog.get_by_role("alert")).to_contain_text("Row 3 was rejected")
+    expect(console.dialog.get_by_role("alert")).to_contain_text("Row 3")
     expect(console.dialog.get_by_role("alert")).to_contain_text("/total")
     expect(console.dialog.get_by_role("button", name="Import")).to_be_disabled()
 
     picker.set_input_files(save(tmp_path / "a.xlsx", good, ["b", None, '{"total": 2}']))
     console.submit("Import")
     expect(console.rows).to_have_count(2)
+
+
+def test_a_csv_file_is_imported_by_the_chosen_key_column(console, page, workspace, tmp_path):
+    console.open(f"stores/{workspace.store()}").press("Import")
+    file = tmp_path / "ledger.csv"
+    file.write_text("Supplier;Total;Checked by\nacme;10,5;accounts\n")
+    page.get_by_label("Excel or CSV file").set_input_files(file)
+    expect(console.dialog).to_contain_text("The file cannot be imported")
+    page.get_by_label("Key column").select_option("Supplier")
+    expect(console.dialog).to_contain_text("These columns are ignored: “Checked by”")
+    console.submit("Import")
+    expect(console.cells("Key")).to_have_text(["acme"])
+    expect(console.cells("total")).to_have_text(["10.5"])

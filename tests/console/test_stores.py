@@ -218,3 +218,17 @@ def test_an_edit_starts_from_the_current_store_and_asks_before_overwriting(conso
     assert api.store(store="invoices")["valueSchema"] == RICH_SCHEMA
     console.submit("Replace It With Mine")
     assert api.store(store="invoices")["valueSchema"]["properties"] == {"total": {"type": "integer"}}
+
+
+def test_lower_limits_first_say_how_many_entries_go(console, page, api, workspace):
+    workspace.store()
+    api.writeEntries(store="invoices", entries=[{"key": f"k{n % 4}", "value": {"total": n}} for n in range(200)])
+    page.reload()
+    console.press("Edit")
+    console.fill({"Max entries per key": "2"})
+    console.press("Save")
+    expect(console.dialog.last).to_contain_text("remove 192 of its 200 entries for good")
+    console.press("Keep Editing")
+    assert api.store(store="invoices")["maxEntriesPerKey"] == 100
+    console.fill({"Max entries per key": "50"})
+    console.submit("Save")

@@ -5,16 +5,16 @@ from tests.console.console import Console
 
 def test_the_operator_manages_a_workspace_and_its_tokens(page, server):
     console = Console(page).sign_in(server.operator.token).open("workspaces")
-    expect(console.row("default").get_by_role("button")).to_have_text(["Tokens", "Set Limit"])
+    expect(console.row("default").get_by_role("button")).to_have_text(["Tokens", "Set Limits"])
     console.press("New Workspace")
     console.fill({"Name": "acme ", "Store limit": "3"})
     console.submit("Create Workspace")
     acme = console.row("acme")
-    expect(acme.locator(".number")).to_have_text(["0", "3"])
-    console.press("Set Limit", within=acme)
-    console.fill({"Store limit": ""})
+    expect(acme.locator(".number")).to_have_text(["0", "3", "0 bytes", "None"])
+    console.press("Set Limits", within=acme)
+    console.fill({"Store limit": "", "Size limit in MiB": "1,536"})
     console.submit("Save")
-    expect(acme.locator(".number")).to_have_text(["0", "None"])
+    expect(acme.locator(".number")).to_have_text(["0", "None", "0 bytes", "1.5 GiB"])
 
     console.press("Tokens", within=acme)
     console.press("New Token")

@@ -1,46 +1,107 @@
 // A store's page.
 
-import { href, setParams } from "../lib/address.js";
+import { currentAddress, go, href, setParams } from "../lib/address.js";
 import { PAGE_INFO, read } from "../lib/api.js";
 import { h } from "../lib/dom.js";
+import { counted } from "../lib/format.js";
 import { can } from "../lib/viewer.js";
 import { importDialog } from "../spreadsheets/import.js";
 import { countedEntries, downloadStore, readStore, STORE_FIELDS } from "../stores/store-actions.js";
-import { actionsColumn, dash, nameCell, timeCell } from "../ui/cells.js";
-import { badge, button, iconButton, searchBox, select } from "../ui/controls.js";
+import { actionsColumn, nameCell, timeCell } from "../ui/cells.js";
+import { button, iconButton, searchBox, select } from "../ui/controls.js";
 import { card, emptyState, pageHeader, toolbar } from "../ui/page.js";
 import { pagedTable } from "../ui/table.js";
 import { whileBusy } from "../ui/toast.js";
-import { valueCell } from "../ui/values.js";
-import { deleteEntry, ownValue } from "./entry-actions.js";
-import { seriesPanel } from "./entry-chart.js";
+import { JSON_COLUMN, linkIfAny, propertyColumns, runCell } from "./columns.js";
+import { deleteEntry } from "./entry-actions.js";
+import { chartPanel } from "./entry-chart.js";
 import { editEntry, newEntry } from "./entry-form.js";
+import { addFilter, showFilters } from "./filters.js";
+import { CRITERIA, chosenKey, criteria, currentView, isFiltered, SPANS } from "./view.js";
 
-const ENTRIES = `query ($store: String!, $key: String, $keyPrefix: String, $order: Order!, $first: Int!, $after: String) {
-  entries(store: $store, key: $key, keyPrefix: $keyPrefix, order: $order, first: $first, after: $after) {
-    nodes { id key entryId value manual origin { project workflow run url } sourceDocument createdAt updatedAt }
-    totalCount ${PAGE_INFO}
-  }
+const PAGE = `{
+  nodes { id key entryId value manual editedBy origin { project workflow run url } sourceDocument at updatedAt }
+  totalCount ${PAGE_INFO}
+}`;
+const ENTRIES = `query (${CRITERIA.declared}, $order: Order!, $first: Int!, $after: String) {
+  page: entries(${CRITERIA.passed}, order: $order, first: $first, after: $after) ${PAGE}
+}`;
+const LATEST = `query ($store: String!, $keyPrefix: String, $window: WindowInput, $where: [Condition!], $first: Int!, $after: String) {
+  page: latestEntries(store: $store, keyPrefix: $keyPrefix, window: $window, where: $where, first: $first, after: $after) ${PAGE}
 }`;
 
-const isWebAddress = (text) => /^https?:\/\/\S+$/i.test(text ?? "");
-
-const linkIfAny = (label, url) =>
-  isWebAddress(url)
-    ? h("a", { href: url, target: "_blank", rel: "noreferrer" }, nameCell(label))
-    : nameCell(label);
-
-function runCell({ manual, origin }) {
-  if (manual) return badge("Manual");
-  if (!origin) return dash();
-  const workflow = origin.workflow ?? origin.project;
-  return [
-    (origin.run || origin.url) && linkIfAny(origin.run ?? "Open run", origin.url),
-    workflow && h("p", { class: "subtitle" }, nameCell(workflow)),
-  ];
+async function readEntries(store, paging) {
+  const { latest, sort } = currentView();
+  const { key, ...chosen } = criteria(store);
+  if (!latest) {
+    const order = sort ? "OLDEST_FIRST" : "NEWEST_FIRST";
+    return (await read(ENTRIES, { ...chosen, key, order, ...paging })).page;
+  }
+  const ofOneKey = key && { keyPrefix: key, where: [...chosen.where, { path: "key", value: key }] };
+  return (await read(LATEST, { ...chosen, ...ofOneKey, ...paging })).page;
 }
 
-export async function entriesScreen({ id, params, signal }) {
+/** For a change of the view that changes the table's columns too. */
+function redraw(changes) {
+  const { path, params } = currentAddress();
+  go(path, { ...params, after: null, page: null, ...changes });
+}
+
+function sortHeader() {
+  const { sort } = currentView();
+  const flip = h(
+    "button",
+    { type: "button", onclick: () => redraw({ sort: sort ? null : "oldest" }) },
+    "At (UTC)",
+  );
+  return h("th", { "aria-sort": sort ? "ascending" : "descending" }, flip);
+}
+
+function entryTable(store, reload, signal) {
+  const { json, latest } = currentView();
+  const keyLink = ({ key }) =>
+    h("a", { href: href(`stores/${store.id}`, { key, match: "exact", json }) }, nameCell(key));
+  return pagedTable({
+    label: "Entries",
+    load: (paging) => readEntries(store, paging),
+    signal,
+    columns: [
+      { title: "Key", class: "lead", cell: keyLink },
+      {
+        title: "At (UTC)",
+        class: "wraps",
+        header: latest ? undefined : sortHeader(),
+        cell: (entry) => timeCell(entry.at),
+      },
+      ...(json ? [JSON_COLUMN] : propertyColumns(store.valueSchema)),
+      { title: "Entry ID", cell: (entry) => nameCell(entry.entryId) },
+      { title: "Run", cell: runCell },
+      { title: "Updated On (UTC)", class: "wraps", cell: (entry) => timeCell(entry.updatedAt) },
+      { title: "Source Document", cell: ({ sourceDocument }) => linkIfAny(sourceDocument, sourceDocument) },
+      actionsColumn(
+        { label: "Edit", allowed: can("STORE_UPDATE"), run: (entry) => editEntry(store, entry, reload) },
+        { label: "Delete", allowed: can("STORE_DELETE"), run: (entry) => deleteEntry(store, entry, reload) },
+      ),
+    ],
+    summary: ({ totalCount }) => (latest ? counted(totalCount, "key") : countedEntries(totalCount)),
+    empty: () =>
+      isFiltered()
+        ? emptyState("search", "No entries match", "Keys and filters are exact: case and spaces count.")
+        : emptyState(
+            "store",
+            "No entries yet",
+            "They appear when a workflow writes to this store, or someone adds them.",
+          ),
+  });
+}
+
+const choice = (label, options, name, change) =>
+  select(options, currentView()[name] ?? "", {
+    "aria-label": label,
+    onchange: ({ target }) => change({ [name]: target.value }),
+  });
+
+export async function entriesScreen({ id, signal }) {
   const store = await readStore(id, STORE_FIELDS);
   const parent = { label: "Stores", href: href("stores") };
   if (!store) {
@@ -50,101 +111,42 @@ export async function entriesScreen({ id, params, signal }) {
     );
   }
 
-  const view = { key: params.key ?? "", match: params.match ?? "", sort: params.sort ?? "" };
-  const chosenKey = () => (view.match === "exact" && view.key) || null;
-  const series = seriesPanel(store);
+  const reload = () => Promise.all([table.reload(), chart.reload()]);
+  const table = entryTable(store, reload, signal);
+  const chart = chartPanel(store);
+  const filters = h("div", { class: "toolbar" });
+  const changeFilters = (where) => change({ where });
 
   function change(changes) {
-    setParams(Object.assign(view, changes));
-    sortHeader.ariaSort = view.sort ? "ascending" : "descending";
+    setParams(changes);
+    showFilters(filters, changeFilters);
     table.restart();
-    series.show(chosenKey());
+    chart.reload();
   }
 
-  const reload = () => Promise.all([table.reload(), series.show(chosenKey())]);
-
-  async function load(paging) {
-    const filter = view.key ? { [chosenKey() ? "key" : "keyPrefix"]: view.key } : {};
-    const order = view.sort ? "OLDEST_FIRST" : "NEWEST_FIRST";
-    return (await read(ENTRIES, { store: store.id, order, ...filter, ...paging })).entries;
-  }
-
-  const sortHeader = h(
-    "th",
-    { "aria-sort": view.sort ? "ascending" : "descending" },
-    h(
-      "button",
-      { type: "button", onclick: () => change({ sort: view.sort ? "" : "oldest" }) },
-      "Stored On (UTC)",
-    ),
-  );
-  const keyLink = ({ key }) => h("a", { href: href(`stores/${id}`, { key, match: "exact" }) }, nameCell(key));
-
-  const table = pagedTable({
-    label: "Entries",
-    load,
-    signal,
-    columns: [
-      { title: "Key", class: "lead", cell: keyLink },
-      { title: "Entry ID", cell: (entry) => nameCell(entry.entryId) },
-      { title: "Value", class: "fill", cell: (entry) => valueCell(entry.key, ownValue(entry)) },
-      {
-        title: "Stored On (UTC)",
-        class: "wraps",
-        header: sortHeader,
-        cell: (entry) => timeCell(entry.createdAt),
-      },
-      { title: "Updated On (UTC)", class: "wraps", cell: (entry) => timeCell(entry.updatedAt) },
-      { title: "Run", cell: runCell },
-      { title: "Source Document", cell: ({ sourceDocument }) => linkIfAny(sourceDocument, sourceDocument) },
-      actionsColumn(
-        { label: "Edit", allowed: can("STORE_UPDATE"), run: (entry) => editEntry(store, entry, reload) },
-        { label: "Delete", allowed: can("STORE_DELETE"), run: (entry) => deleteEntry(store, entry, reload) },
-      ),
+  const download = whileBusy(() => downloadStore(store));
+  const add = whileBusy(() => newEntry(store, chosenKey(), reload));
+  const actions = [
+    button("Download Excel", download, { icon: "download" }),
+    can("STORE_CREATE") && [
+      button("Import", () => importDialog(store, reload), { icon: "upload" }),
+      button("New Value", add, { kind: "primary", icon: "plus" }),
     ],
-    summary: (page) => countedEntries(page.totalCount),
-    empty: () =>
-      view.key
-        ? emptyState("search", "No entries match", "Keys are exact: case and spaces count.")
-        : emptyState(
-            "store",
-            "No entries yet",
-            "They appear when a workflow writes to this store, or someone adds them.",
-          ),
-  });
-  series.show(chosenKey());
-
-  const matches = { "": "Key starts with", exact: "Key is" };
+  ];
   return [
-    pageHeader({
-      title: store.name,
-      description: store.description,
-      parent,
-      actions: [
-        button(
-          "Download Excel",
-          whileBusy(() => downloadStore(store)),
-          { icon: "download" },
-        ),
-        can("STORE_CREATE") && [
-          button("Import Excel", () => importDialog(store, reload), { icon: "upload" }),
-          button(
-            "New Value",
-            whileBusy(() => newEntry(store, chosenKey(), reload)),
-            { kind: "primary", icon: "plus" },
-          ),
-        ],
-      ],
-    }),
+    pageHeader({ title: store.name, description: store.description, parent, actions }),
     toolbar(
-      select(matches, view.match, {
-        "aria-label": "Match",
-        onchange: (event) => change({ match: event.target.value }),
-      }),
-      searchBox("Filter by key", view.key, (key) => change({ key })),
+      choice("Match", { "": "Key starts with", exact: "Key is" }, "match", change),
+      searchBox("Filter by key", currentView().key, (key) => change({ key })),
+      choice("Span of time", SPANS, "days", change),
+      button("Add Filter", () => addFilter(store, changeFilters)),
+      choice("Rows", { "": "All entries", 1: "Latest per key" }, "latest", redraw),
+      choice("Values", { "": "As columns", 1: "As JSON" }, "json", redraw),
+      chart.toggle,
       iconButton("Refresh", "refresh", whileBusy(reload)),
     ),
-    series.element,
+    showFilters(filters, changeFilters),
+    chart.element,
     table.element,
   ];
 }

@@ -3,11 +3,10 @@
 import { PAGE_INFO, read, write } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { formatTime, quoted } from "../lib/format.js";
-import { isSame } from "../lib/json.js";
 import { confirmDialog, confirmFirst } from "../ui/dialog.js";
 import { jsonBlock } from "../ui/values.js";
 
-const FIELDS = "id key entryId value";
+const FIELDS = "id key entryId value version";
 const BY_ENTRY_ID = `query ($store: String!, $key: String!, $entryId: ID!) {
   entry(store: $store, key: $key, entryId: $entryId) { ${FIELDS} }
 }`;
@@ -21,12 +20,12 @@ export const ownValue = (entry) =>
   new Map([...entry.value].filter(([name]) => name !== "key" && name !== "entryId"));
 
 /** The entry as it is now. The API finds one by its entry ID, or else among those of its key and moment. */
-export async function existingEntry(store, { id, key, entryId, createdAt }) {
+export async function existingEntry(store, { id, key, entryId, at }) {
   if (entryId !== null) {
     const { entry } = await read(BY_ENTRY_ID, { store: store.id, key, entryId });
     if (entry) return entry;
   } else {
-    const window = { from: createdAt, to: new Date(Date.parse(createdAt) + 1).toISOString() };
+    const window = { from: at, to: new Date(Date.parse(at) + 1).toISOString() };
     /** @type {import("../ui/table.js").Page} */
     let page = { nodes: [], pageInfo: { hasNextPage: true, endCursor: null } };
     while (page.pageInfo.hasNextPage) {
@@ -42,18 +41,14 @@ export async function deleteEntry(store, listed, onDone) {
   confirmDialog({
     title: "Delete this entry?",
     body: [
-      h(
-        "p",
-        null,
-        `It was stored under ${quoted(seen.key)} on ${formatTime(listed.createdAt)} UTC, and goes for good.`,
-      ),
+      h("p", null, `The entry of ${quoted(seen.key)} at ${formatTime(listed.at)} UTC goes for good.`),
       jsonBlock(ownValue(seen)),
     ],
     submit: "Delete Entry",
     onDone,
     async action() {
       const current = await existingEntry(store, listed);
-      if (!isSame(current.value, seen.value))
+      if (current.version !== seen.version)
         await confirmFirst({
           title: "This entry has changed",
           body: [

@@ -1,17 +1,36 @@
-// One key's numeric property over time.
+// A number over time: each entry of one key, or a figure for each period of any entries.
 
-import { currentAddress, setParams } from "../lib/address.js";
+import { setParams } from "../lib/address.js";
 import { PAGE_INFO, read } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
 import { JsonNumber } from "../lib/json.js";
+import { leavesOf, pathText } from "../stores/schema-rows.js";
 import { countedEntries } from "../stores/store-actions.js";
-import { lineChart } from "../ui/chart.js";
-import { select } from "../ui/controls.js";
+import { timeChart } from "../ui/chart.js";
+import { button, notice, select } from "../ui/controls.js";
 import { errorState, stats, toolbar } from "../ui/page.js";
+import { CRITERIA, chosenKey, criteria, currentView } from "./view.js";
 
-const SERIES = `query ($store: String!, $key: String!) {
-  entries(store: $store, key: $key, first: 500) { nodes { value createdAt } ${PAGE_INFO} }
+const SERIES = `query (${CRITERIA.declared}) {
+  entries(${CRITERIA.passed}, first: 500) { nodes { value at } ${PAGE_INFO} }
 }`;
+// Under the name `value`, a figure keeps all its digits.
+const bucketsQuery = (figure) => `query (${CRITERIA.declared}, $path: String, $every: Period!) {
+  bucketEntries(${CRITERIA.passed}, path: $path, every: $every) { start value: ${figure} }
+}`;
+
+const FIGURES = { sum: "Sum", average: "Average", min: "Lowest", max: "Highest" };
+// A month and a year at their shortest, so that no bars overlap.
+const PERIOD_MINUTES = { MINUTE: 1, HOUR: 60, DAY: 1440, WEEK: 7 * 1440, MONTH: 28 * 1440, YEAR: 365 * 1440 };
+const PERIODS = Object.fromEntries(
+  Object.keys(PERIOD_MINUTES).map((name) => [name, `By ${name.toLowerCase()}`]),
+);
+
+// Stands where a path would, and can be no path of the schema's.
+const COUNT = ".";
+
+const named = (names) => Object.fromEntries(names.map((name) => [name, name]));
+const note = (text) => h("p", { class: "muted" }, text);
 
 /** Each number in an object, with the names that lead to it. */
 function* numbersIn(object, path = []) {
@@ -27,52 +46,96 @@ function pointsByProperty(newestFirst) {
   const series = new Map();
   for (const entry of newestFirst.toReversed()) {
     for (const [path, label] of numbersIn(entry.value)) {
-      const property = path.map((name) => (name.includes(".") ? JSON.stringify(name) : name)).join(".");
+      const property = pathText(path);
       if (!series.has(property)) series.set(property, []);
-      series.get(property).push({ time: Date.parse(entry.createdAt), value: Number(label), label });
+      series.get(property).push({ time: Date.parse(entry.at), value: Number(label), label });
     }
   }
   return series;
 }
 
-function plot(property, points) {
+function plot(title, points, barMilliseconds) {
   const ranked = points.toSorted((a, b) => a.value - b.value);
-  return [
+  return h(
+    "div",
+    { class: "series-body" },
     stats({ Latest: points.at(-1).label, Lowest: ranked[0].label, Highest: ranked.at(-1).label }),
-    lineChart(`${property} over time`, points),
-  ];
+    timeChart(`${title} over time`, points, barMilliseconds),
+  );
 }
 
-function chartOf({ nodes, pageInfo }) {
+/** Each of these resolves to the chart's controls and its body. `choice` makes a control. */
+async function eachEntry(store, choice) {
+  const { nodes, pageInfo } = (await read(SERIES, criteria(store))).entries;
   const series = pointsByProperty(nodes);
-  if (!series.size) return h("p", { class: "muted" }, "This key's entries hold no number to chart.");
-
-  const names = Object.fromEntries([...series.keys()].map((property) => [property, property]));
-  const picker = select(names, currentAddress().params.chart, { "aria-label": "Charted property" });
-  const body = h("div", { class: "series-body" });
-  const draw = () => fill(body, plot(picker.value, series.get(picker.value)));
-  picker.addEventListener("change", () => {
-    setParams({ chart: picker.value });
-    draw();
-  });
-  const extent = `${pageInfo.hasNextPage ? "The latest " : ""}${countedEntries(nodes.length)}, by Stored On (UTC)`;
-  return [toolbar(picker, h("span", { class: "hint" }, extent)), draw()];
+  if (!series.size) return { body: note("These entries hold no number to chart.") };
+  const property = choice("Charted property", named([...series.keys()]), "chart");
+  const extent = `${pageInfo.hasNextPage ? "The latest " : ""}${countedEntries(nodes.length)}`;
+  return {
+    controls: [property, h("span", { class: "hint" }, extent)],
+    body: plot(property.value, series.get(property.value)),
+  };
 }
 
-export function seriesPanel(store) {
+async function eachPeriod(store, choice, every) {
+  const numbers = leavesOf(store.valueSchema).filter(({ type }) => type === "number" || type === "integer");
+  const paths = numbers.map(({ path }) => path);
+  const property = choice("Charted property", { ...named(paths), [COUNT]: "Number of entries" }, "chart");
+  const path = property.value === COUNT ? null : property.value;
+  const figure = path !== null && choice("Figure", FIGURES, "figure");
+  const controls = [property, figure];
+  try {
+    const data = await read(bucketsQuery(figure ? figure.value : "count"), {
+      ...criteria(store),
+      path,
+      every,
+    });
+    const points = data.bucketEntries
+      .filter(({ value }) => value !== null)
+      .map(({ start, value }) => ({ time: Date.parse(start), value: Number(value.text), label: value.text }));
+    if (!points.length) return { controls, body: note("There is nothing to chart.") };
+    return { controls, body: plot(path ?? "Entries", points, PERIOD_MINUTES[every] * 60_000) };
+  } catch (error) {
+    // Such as too many periods. The controls stay, since they are the way out.
+    return { controls, body: notice("danger", error.message) };
+  }
+}
+
+/** Shown for one key, or for any entries once a period is chosen. */
+export function chartPanel(store) {
   const element = h("section", { class: "card series", "aria-label": "Chart", hidden: true });
+  const toggle = button("Chart", () => change({ every: currentView().every ? null : "DAY" }));
   let latestCall = 0;
 
-  async function show(key) {
+  function change(changes) {
+    setParams(changes);
+    return reload();
+  }
+
+  const choice = (label, options, name) =>
+    select(options, currentView()[name], {
+      "aria-label": label,
+      async onchange({ target }) {
+        await change({ [name]: target.value });
+        /** @type {HTMLElement | null} */ (element.querySelector(`[aria-label="${label}"]`))?.focus();
+      },
+    });
+
+  async function draw(every) {
+    const period = choice("Period", { ...(chosenKey() && { "": "Each entry" }), ...PERIODS }, "every");
+    const { controls, body } = await (every ? eachPeriod(store, choice, every) : eachEntry(store, choice));
+    return [toolbar(period, controls), body];
+  }
+
+  async function reload() {
     const call = ++latestCall;
-    const content =
-      key &&
-      (await read(SERIES, { store: store.id, key }).then(
-        ({ entries }) => entries.nodes.length > 0 && chartOf(entries),
-        (error) => errorState(error, () => show(key)),
-      ));
+    const { every } = currentView();
+    toggle.hidden = Boolean(chosenKey());
+    toggle.textContent = every ? "Hide Chart" : "Chart";
+    const content = (every || chosenKey()) && (await draw(every).catch((error) => errorState(error, reload)));
     if (call === latestCall) fill(element, content).hidden = !content;
   }
 
-  return { element, show };
+  reload();
+  return { element, toggle, reload };
 }

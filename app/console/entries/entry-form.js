@@ -1,53 +1,31 @@
 // Adding and editing an entry by hand.
 
-import { write } from "../lib/api.js";
+import { unlessConflict, write } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
 import { isSame } from "../lib/json.js";
-import { typeOf } from "../stores/schema-rows.js";
 import { existingStore } from "../stores/store-actions.js";
 import { field, input, notice } from "../ui/controls.js";
 import { confirmFirst, formDialog } from "../ui/dialog.js";
-import { textIn } from "../ui/readers.js";
-import { blameValue, jsonBlock, jsonEditor, objectIn } from "../ui/values.js";
+import { momentIn, textIn } from "../ui/readers.js";
+import { blameValue, jsonBlock } from "../ui/values.js";
 import { existingEntry, ownValue } from "./entry-actions.js";
+import { valueEditor } from "./value-fields.js";
 
 const WORKFLOW_KEY_CHARACTERS = 256;
 
-const CREATE = `mutation ($store: String!, $key: String!, $entryId: ID, $value: JSON!) {
-  createEntry(store: $store, key: $key, entryId: $entryId, value: $value) { id }
+const CREATE = `mutation ($store: String!, $key: String!, $entryId: ID, $at: DateTime, $value: JSON!, $idempotencyKey: String) {
+  createEntry(store: $store, key: $key, entryId: $entryId, at: $at, value: $value, idempotencyKey: $idempotencyKey) { retained }
 }`;
-const UPDATE = `mutation ($store: String!, $id: ID!, $value: JSON!) {
-  updateEntry(store: $store, id: $id, value: $value) { id }
+const UPDATE = `mutation ($store: String!, $id: ID!, $value: JSON!, $ifVersion: Long) {
+  updateEntry(store: $store, id: $id, value: $value, ifVersion: $ifVersion) { id }
 }`;
-
-const PLACEHOLDERS = {
-  string: "",
-  date: "",
-  "date-time": "",
-  number: 0,
-  integer: 0,
-  boolean: false,
-  object: {},
-  array: [],
-};
-
-/** A value to start from: the required properties, so that nothing optional is stored by accident. */
-function outline(schema) {
-  const required = schema.get("required") ?? [];
-  const properties = [...(schema.get("properties") ?? [])].filter(([name]) => required.includes(name));
-  return new Map(properties.map(([name, definition]) => [name, PLACEHOLDERS[typeOf(definition)] ?? null]));
-}
-
-const valueFields = (store, editor) => [
-  field("Value", editor, "A JSON object that fits the store's schema."),
-  h("details", null, h("summary", null, "Show the schema"), jsonBlock(store.valueSchema)),
-];
 
 export async function newEntry(listedStore, chosenKey, onDone) {
   const store = await existingStore(listedStore, "id valueSchema");
   const key = input({ value: chosenKey, required: true, oninput: warnOfLongKey });
   const entryId = input();
-  const editor = jsonEditor(outline(store.valueSchema));
+  const at = input({ placeholder: "Now" });
+  const value = valueEditor(store.valueSchema, new Map());
   const warning = h("div");
 
   function warnOfLongKey() {
@@ -67,16 +45,26 @@ export async function newEntry(listedStore, chosenKey, onDone) {
         { class: "columns" },
         field("Key", key),
         field("Entry ID", entryId, "Optional. Unique within the key."),
+        field("At (UTC)", at, "Such as 2026-07-31 14:30."),
       ),
       warning,
-      valueFields(store, editor),
+      value.element,
     ],
-    blame: { ...blameValue(editor), ALREADY_EXISTS: entryId, "The key": key, "The entry ID": entryId },
+    blame: { ...blameValue(value.editor), ALREADY_EXISTS: entryId, "The key": key, "The entry ID": entryId },
     onDone,
-    async action() {
-      const entry = { key: key.value === chosenKey ? chosenKey : textIn(key), entryId: textIn(entryId) };
-      await write(CREATE, { store: store.id, ...entry, value: objectIn(editor) });
-      return "Added the value.";
+    async action({ idempotencyKey }) {
+      const entry = {
+        key: key.value === chosenKey ? chosenKey : textIn(key),
+        entryId: textIn(entryId),
+        at: momentIn(at),
+        value: value.read(),
+      };
+      const { createEntry } = await write(CREATE, { store: store.id, ...entry, idempotencyKey }).catch(
+        value.blameMember,
+      );
+      return createEntry.retained
+        ? "Added the value."
+        : "The value was not kept: its key is full of newer entries.";
     },
   });
 }
@@ -86,7 +74,7 @@ export async function editEntry(listedStore, listed, onDone) {
     existingStore(listedStore, "id valueSchema"),
     existingEntry(listedStore, listed),
   ]);
-  const editor = jsonEditor(ownValue(seen));
+  const value = valueEditor(store.valueSchema, ownValue(seen));
   formDialog({
     title: "Edit Value",
     submit: "Save",
@@ -98,20 +86,23 @@ export async function editEntry(listedStore, listed, onDone) {
         field("Key", input({ value: seen.key, readonly: true })),
         field("Entry ID", input({ value: seen.entryId, placeholder: "—", readonly: true })),
       ),
-      valueFields(store, editor),
+      value.element,
     ],
-    blame: blameValue(editor),
+    blame: blameValue(value.editor),
     onDone,
     async action() {
-      const value = objectIn(editor);
+      const edited = value.read();
+      const save = (id, ifVersion) =>
+        write(UPDATE, { store: store.id, id, value: edited, ifVersion }).catch(value.blameMember);
+      if (await unlessConflict(save(seen.id, seen.version))) return "Saved the value.";
       const current = await existingEntry(store, listed);
-      if (!isSame(current.value, seen.value) && !isSame(ownValue(current), value))
-        await confirmFirst({
-          title: "Someone else changed this entry",
-          body: [h("p", null, "It now holds:"), jsonBlock(ownValue(current))],
-          yes: "Replace It With Mine",
-        });
-      await write(UPDATE, { store: store.id, id: current.id, value });
+      if (isSame(ownValue(current), edited)) return "Saved the value.";
+      await confirmFirst({
+        title: "Someone else changed this entry",
+        body: [h("p", null, "It now holds:"), jsonBlock(ownValue(current))],
+        yes: "Replace It With Mine",
+      });
+      await save(current.id, null);
       return "Saved the value.";
     },
   });

@@ -128,9 +128,9 @@ export async function exchangeCode(code) {
 }
 
 /** A query of the screen that is shown. It is cancelled if the screen is left. */
-export async function read(query, variables = {}) {
+export async function read(query, variables = {}, patience = PATIENCE.usual) {
   const signal = visitSignal();
-  const result = await post({ query, variables }, { signal });
+  const result = await post({ query, variables }, { signal, patience });
   signal.throwIfAborted();
   return dataOf(result);
 }

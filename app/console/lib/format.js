@@ -12,3 +12,10 @@ export const quoted = (name) => `“${name}”`;
 
 /** a, b and c. */
 export const listed = (parts) => new Intl.ListFormat("en-GB").format(parts);
+
+export function formatBytes(bytes) {
+  const units = ["KiB", "MiB", "GiB", "TiB"];
+  const power = units.findLastIndex((_, index) => bytes >= 1024 ** (index + 1)) + 1;
+  if (!power) return counted(bytes, "byte");
+  return `${(bytes / 1024 ** power).toLocaleString("en", { maximumFractionDigits: 1 })} ${units[power - 1]}`;
+}

@@ -20,6 +20,8 @@ const NUMBER = /-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][+-]?\d+)?/y;
 const STRING = /"[^"\\\n]*(?:\\.[^"\\\n]*)*"/y;
 const WORD = /true|false|null/y;
 
+export const isNumberText = (text) => new RegExp(`^${NUMBER.source}$`).test(text);
+
 /** Throws a JsonError that names the line and column. */
 export function parse(text) {
   let position = 0;

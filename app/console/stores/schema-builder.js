@@ -1,58 +1,159 @@
-// Edits a value schema as rows, or as raw JSON Schema.
+// Edits a value schema as rows. An object has rows of its own, and a list has one for its items.
 
 import { fill, h } from "../lib/dom.js";
-import { pretty } from "../lib/json.js";
-import { field, notice } from "../ui/controls.js";
-import { jsonEditor, objectIn } from "../ui/values.js";
-import { propertiesEditor } from "./property-editor.js";
-import { fitsRows } from "./schema-rows.js";
+import { button, checkbox, FieldError, field, iconButton, input, select } from "../ui/controls.js";
+import { objectEditor } from "../ui/object-editor.js";
+import { linesIn, textIn } from "../ui/readers.js";
+import {
+  CUSTOM,
+  choicesOf,
+  fitsRows,
+  keywordsOf,
+  TYPES,
+  toRows,
+  typeKeywords,
+  typeOf,
+  withChoices,
+  withRows,
+  withType,
+} from "./schema-rows.js";
 
-export function schemaBuilder(initial) {
-  const rowsPane = h("div");
-  const editor = jsonEditor();
-  const rawPane = field("JSON Schema", editor, "Draft 2020-12, or the one that $schema names.");
-  const failure = h("div");
-  const rowsTab = h("button", { type: "button", onclick: () => switchTo(showRows) }, "Builder");
-  const rawTab = h("button", { type: "button", onclick: () => switchTo(showRaw) }, "Raw JSON");
-  let read = () => initial;
+/**
+ * Edits part of a definition. `shown` are the keywords that it stands for.
+ * @typedef {{ element: HTMLElement | false, read: () => any, shown: string[] }} Part
+ */
 
-  function showRows(schema) {
-    if (!fitsRows(schema)) throw new Error("Rows cannot show this schema. Go on editing it as JSON.");
-    const rows = propertiesEditor(schema);
-    read = rows.read;
-    reveal(fill(rowsPane, rows.element));
+const BLANK_ROW = { name: "", definition: new Map([["type", "string"]]), required: false };
+
+export const schemaBuilder = (schema) =>
+  objectEditor(schema, {
+    title: "Value schema",
+    fieldsTab: "Builder",
+    raw: { label: "JSON Schema", hint: "Draft 2020-12, or the one that $schema names." },
+    fits: fitsRows,
+    fields: propertiesEditor,
+  });
+
+/**
+ * The rows of an object's properties.
+ * @returns {Part}
+ */
+function propertiesEditor(schema, { nested = false } = {}) {
+  const readers = new Map();
+  const list = h("div", { class: "properties" });
+  const addBlank = () => addRow(BLANK_ROW).querySelector("input")?.focus();
+  const add = button(nested ? "Add Field" : "Add Property", addBlank, { icon: "plus" });
+
+  function addRow(row) {
+    const word = nested ? "Field" : "Property";
+    const name = input({ value: row.name, placeholder: word, "aria-label": word });
+    const definition = definitionEditor(row.definition, "Type");
+    const required = checkbox("Required", { checked: row.required });
+    const line = h(
+      "div",
+      { class: "property" },
+      name,
+      definition.type,
+      required,
+      iconButton("Remove", "close", remove),
+    );
+    const element = h("div", { role: "group", "aria-label": row.name || word }, line, definition.details);
+
+    function remove() {
+      readers.delete(element);
+      element.remove();
+      list.dispatchEvent(new Event("input", { bubbles: true }));
+      add.focus();
+    }
+
+    readers.set(element, () => {
+      // A name that the schema already has stays as it is, spaces and all.
+      const typed = name.value === row.name ? row.name : textIn(name);
+      if (!typed && row !== BLANK_ROW) throw new Error("A property has no name. Name or remove it.");
+      return typed && { name: typed, definition: definition.read(), required: required.box.checked };
+    });
+    return list.appendChild(element);
   }
 
-  function showRaw(schema) {
-    editor.value = pretty(schema);
-    read = () => objectIn(editor);
-    reveal(rawPane);
+  const rows = toRows(schema);
+  for (const row of rows.length || nested ? rows : [BLANK_ROW]) addRow(row);
+  return {
+    element: h("div", { class: "rows-pane" }, list, add),
+    read: () => withRows(schema, [...readers.values()].map((read) => read()).filter(Boolean)),
+    shown: ["properties", "required"],
+  };
+}
+
+/** A type, and under it what that type can be given. Going back to the first type brings its rules back. */
+function definitionEditor(initial, label, customLabel = "Custom") {
+  const types = typeOf(initial) === CUSTOM ? { [CUSTOM]: customLabel, ...TYPES } : TYPES;
+  const type = select(types, typeOf(initial), { "aria-label": label, onchange: draw });
+  const details = h("div", { class: "property-details" });
+  /** @type {Part} */
+  let part;
+
+  function draw() {
+    const definition = withType(initial, type.value);
+    part = partFor(definition);
+    const shown = [...typeKeywords(definition), ...part.shown];
+    const others = keywordsOf(definition).filter((keyword) => !shown.includes(keyword));
+    const dropped = keywordsOf(initial).filter(
+      (keyword) => !keywordsOf(definition).includes(keyword) && !typeKeywords(initial).includes(keyword),
+    );
+    fill(
+      details,
+      part.element,
+      others.length > 0 && h("p", { class: "hint" }, `Also has ${others.join(", ")}: see Raw JSON.`),
+      dropped.length > 0 && h("p", { class: "hint" }, `The new type drops ${dropped.join(", ")}.`),
+    );
   }
 
-  function reveal(pane) {
-    rowsPane.hidden = pane !== rowsPane;
-    rawPane.hidden = pane !== rawPane;
-    rowsTab.ariaPressed = String(pane === rowsPane);
-    rawTab.ariaPressed = String(pane === rawPane);
-  }
+  draw();
+  return { type, details, read: () => part.read() };
+}
 
-  function switchTo(show) {
+/** @returns {Part} */
+function partFor(definition) {
+  const type = typeOf(definition);
+  if (type === "object" && fitsRows(definition)) return propertiesEditor(definition, { nested: true });
+  if (type === "array") return itemsEditor(definition);
+  const choices = type !== CUSTOM && choicesOf(definition);
+  return choices ? choicesEditor(definition, choices) : { element: false, read: () => definition, shown: [] };
+}
+
+/** @returns {Part} */
+function itemsEditor(definition) {
+  const items = definitionEditor(
+    definition.get("items"),
+    "Type of items",
+    definition.has("items") ? "Custom" : "Any",
+  );
+  const line = h("div", { class: "property" }, h("span", { class: "hint" }, "Each item is"), items.type);
+  return {
+    element: h("div", null, line, items.details),
+    read: () => (items.read() === undefined ? definition : new Map(definition).set("items", items.read())),
+    shown: ["items"],
+  };
+}
+
+/** @returns {Part} */
+function choicesEditor(definition, choices) {
+  const lines = h("textarea", { rows: 3, spellcheck: "false" }, choices.join("\n"));
+  const element = h(
+    "details",
+    { open: choices.length > 0 },
+    h("summary", null, "Allow only some values"),
+    field("Allowed values", lines, "One on each line. Empty allows any."),
+  );
+
+  function read() {
     try {
-      show(read());
-      fill(failure);
+      return lines.value === lines.defaultValue ? definition : withChoices(definition, linesIn(lines));
     } catch (error) {
-      fill(failure, notice("danger", error.message));
+      element.open = true;
+      throw new FieldError(lines, error.message);
     }
   }
 
-  (fitsRows(initial) ? showRows : showRaw)(initial);
-  const element = h(
-    "div",
-    { class: "schema", role: "group", "aria-label": "Value schema", oninput: () => fill(failure) },
-    h("header", null, h("h3", null, "Value schema"), h("div", { class: "segments" }, rowsTab, rawTab)),
-    rowsPane,
-    rawPane,
-    failure,
-  );
-  return { element, editor, read: () => read() };
+  return { element, read, shown: ["enum"] };
 }

@@ -2,7 +2,7 @@
 // definition, and the schema keeps every other keyword, so what rows cannot show is never lost.
 
 import { quoted } from "../lib/format.js";
-import { JsonNumber, parse } from "../lib/json.js";
+import { isNumberText, JsonNumber } from "../lib/json.js";
 
 export const TYPES = {
   string: "Text",
@@ -69,8 +69,8 @@ export function withChoices(definition, lines) {
   const type = typeOf(definition);
   function choice(line) {
     if (type === "string") return line;
-    const form = type === "integer" ? /^-?(0|[1-9]\d*)(\.0+)?$/ : /^-?(0|[1-9]\d*)(\.\d+)?([eE][+-]?\d+)?$/;
-    if (form.test(line)) return parse(line);
+    if (isNumberText(line) && (type === "number" || Number.isInteger(Number(line))))
+      return new JsonNumber(line);
     throw new Error(`${quoted(line)} is not ${type === "integer" ? "a whole number" : "a number"}.`);
   }
   const changed = new Map(definition);
@@ -123,4 +123,19 @@ export function withRows(schema, rows) {
   if (required.length) result.set("required", required);
   else if (before.required.length) result.delete("required");
   return result;
+}
+
+/** The names that lead to a member, as the API takes them: dotted, or as a JSON Pointer where dots would mislead. */
+export const pathText = (names) =>
+  names.some((name) => /[./]|^$/.test(name)) ? pointerTo(names) : names.join(".");
+
+export const pointerTo = (names) =>
+  names.map((name) => `/${name.replaceAll("~", "~0").replaceAll("/", "~1")}`).join("");
+
+/** @returns {{ path: string, type: string }[]} The properties that have none of their own, however deep they lie. */
+export function leavesOf(schema, names = []) {
+  return (fitsRows(schema) ? toRows(schema) : []).flatMap(({ name, definition }) => {
+    const below = leavesOf(definition, [...names, name]);
+    return below.length ? below : [{ path: pathText([...names, name]), type: typeOf(definition) }];
+  });
 }

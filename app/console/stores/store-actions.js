@@ -7,7 +7,7 @@ import { notice } from "../ui/controls.js";
 import { confirmDialog } from "../ui/dialog.js";
 
 export const STORE_FIELDS =
-  "id name description valueSchema maxEntriesPerKey maxAgeDays entryCount exportUrl createdAt";
+  "id name description valueSchema maxEntriesPerKey maxAgeDays entryCount exportUrl version";
 
 const CLEAR = "mutation ($store: String!) { removed: clearStore(store: $store) }";
 const DELETE = "mutation ($store: String!) { removed: deleteStore(store: $store) }";

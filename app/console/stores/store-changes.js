@@ -1,12 +1,17 @@
 // What an edit of a store would cost, which is asked about before it is saved.
 
+import { PATIENCE, read } from "../lib/api.js";
 import { h } from "../lib/dom.js";
-import { quoted } from "../lib/format.js";
+import { formatCount, quoted } from "../lib/format.js";
 import { isSame } from "../lib/json.js";
 import { notice } from "../ui/controls.js";
 import { confirmFirst } from "../ui/dialog.js";
 import { jsonBlock } from "../ui/values.js";
 import { countedEntries, existingStore, writers } from "./store-actions.js";
+
+const RETENTION = `query ($store: String!, $maxEntriesPerKey: Int, $maxAgeDays: Int) {
+  removed: previewRetention(store: $store, maxEntriesPerKey: $maxEntriesPerKey, maxAgeDays: $maxAgeDays)
+}`;
 
 export const LABELS = {
   name: "Name",
@@ -32,22 +37,19 @@ export async function confirmOverwriting(seen, current, changes) {
 }
 
 async function retentionLoss(store, { maxEntriesPerKey, maxAgeDays }) {
-  if (!store.entryCount || !(maxEntriesPerKey < store.maxEntriesPerKey || maxAgeDays < store.maxAgeDays))
-    return null;
-  return notice(
-    "danger",
-    `Lower limits remove entries for good. The store has ${countedEntries(store.entryCount)}.`,
-  );
+  if (!(maxEntriesPerKey < store.maxEntriesPerKey || maxAgeDays < store.maxAgeDays)) return null;
+  const { removed } = await read(RETENTION, { store: store.id, maxEntriesPerKey, maxAgeDays }, PATIENCE.bulk);
+  const loss = `${formatCount(removed)} of its ${countedEntries(store.entryCount)}`;
+  return removed > 0 && notice("danger", "The lower limits remove ", h("strong", null, loss), " for good.");
 }
 
 async function harmToWorkflows(store, { name, valueSchema }) {
-  if (!(name || valueSchema)) return null;
+  if (!(name || (valueSchema && store.entryCount))) return null;
   const { writtenBy } = await existingStore(store, "writtenBy { project workflow }");
   const harms = [
     name && `still use the name ${quoted(store.name)}`,
     valueSchema && "write values that the new schema refuses",
   ].filter(Boolean);
-  if (!(name || store.entryCount)) return null;
   return [
     h("p", null, `Workflows will fail if they ${harms.join(", or ")}.`),
     writers(writtenBy, "These write to it:"),

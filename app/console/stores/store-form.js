@@ -1,6 +1,6 @@
 // New Store and Edit Store.
 
-import { write } from "../lib/api.js";
+import { unlessConflict, write } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { quoted } from "../lib/format.js";
 import { field, input, numberInput } from "../ui/controls.js";
@@ -11,8 +11,8 @@ import { existingStore, STORE_FIELDS } from "./store-actions.js";
 import { confirmConsequences, confirmOverwriting, differences, LABELS } from "./store-changes.js";
 
 const CREATE = "mutation ($input: StoreInput!) { createStore(input: $input) { id } }";
-const UPDATE = `mutation ($store: String!, $changes: StoreChanges!) {
-  updateStore(store: $store, changes: $changes) { id }
+const UPDATE = `mutation ($store: String!, $changes: StoreChanges!, $ifVersion: Long) {
+  updateStore(store: $store, changes: $changes, ifVersion: $ifVersion) { id }
 }`;
 
 function storeFields(store) {
@@ -29,8 +29,8 @@ function storeFields(store) {
       h(
         "div",
         { class: "columns" },
-        field(LABELS.maxEntriesPerKey, maxEntries, "The least recently written go first."),
-        field(LABELS.maxAgeDays, maxAge, "Counted from an entry's last write."),
+        field(LABELS.maxEntriesPerKey, maxEntries, "The oldest go first."),
+        field(LABELS.maxAgeDays, maxAge, "Counted from an entry's time or last write."),
       ),
       schema.element,
     ],
@@ -84,8 +84,11 @@ export async function editStore(store, onDone) {
       const changes = differences(current, edits);
       await confirmOverwriting(seen, current, changes);
       await confirmConsequences(current, changes);
-      await write(UPDATE, { store: seen.id, changes });
-      return "Saved the store.";
+      if (await unlessConflict(write(UPDATE, { store: seen.id, changes, ifVersion: current.version })))
+        return "Saved the store.";
+      throw new Error(
+        "Someone else changed this store just now, so your edit was not saved. Save again to see how.",
+      );
     },
   });
 }

@@ -1,4 +1,4 @@
-// A line over time. Pointing, or the arrow keys, read out each point.
+// A line or bars over time. Pointing, or the arrow keys, read out each point.
 
 import { fill, h, svg } from "../lib/dom.js";
 import { formatTime } from "../lib/format.js";
@@ -6,6 +6,7 @@ import { formatTime } from "../lib/format.js";
 const HEIGHT = 180;
 const MARGIN = { top: 10, right: 10, bottom: 26, left: 56 };
 const MOST_DOTS = 60;
+const MOST_BAR_WIDTH = 48;
 const DAY = 86_400_000;
 
 /** Round values, about four steps apart, that enclose the given ones. */
@@ -36,15 +37,32 @@ function timeLabel(time, span) {
 const scale = (low, high, from, to) => (value) =>
   from + (to - from) * (high > low ? (value - low) / (high - low) : 0.5);
 
-function layOut(points, width) {
-  const ticks = valueTicks(points.map((point) => point.value));
+function line(spots, floor) {
+  const points = spots.map(({ cx, cy }) => `${cx},${cy}`).join(" ");
+  return [
+    svg("polygon", { points: `${spots[0].cx},${floor} ${points} ${spots.at(-1).cx},${floor}` }),
+    svg("polyline", { points }),
+    spots.length <= MOST_DOTS && spots.map((spot) => svg("circle", { class: "dot", r: 2.5, ...spot })),
+  ];
+}
+
+function bars(spots, zero, room) {
+  const width = Math.min(Math.max(room * 0.8, 1), MOST_BAR_WIDTH);
+  return spots.map(({ cx, cy }) =>
+    svg("rect", { x: cx - width / 2, y: Math.min(cy, zero), width, height: Math.abs(zero - cy) }),
+  );
+}
+
+function layOut(points, width, barMilliseconds) {
+  const values = points.map((point) => point.value);
+  // A bar's length is its value, so bars start at zero.
+  const ticks = valueTicks(barMilliseconds ? [0, ...values] : values);
   const left = Math.max(MARGIN.left, 12 + 7 * Math.max(...ticks.map((tick) => tickLabel(tick).length)));
   const [right, floor] = [width - MARGIN.right, HEIGHT - MARGIN.bottom];
   const [start, end] = [points[0].time, points.at(-1).time];
-  const x = scale(start, end, left, right);
+  const x = scale(start - barMilliseconds / 2, end + barMilliseconds / 2, left, right);
   const y = scale(ticks[0], ticks.at(-1), floor, MARGIN.top);
   const spots = points.map((point) => ({ cx: x(point.time), cy: y(point.value) }));
-  const line = spots.map(({ cx, cy }) => `${cx},${cy}`).join(" ");
 
   const shares = end === start ? [0.5] : width < 560 ? [0, 1] : [0, 0.25, 0.5, 0.75, 1];
   const timeTick = (share) => {
@@ -59,15 +77,13 @@ function layOut(points, width) {
   const shapes = [
     ticks.map(valueTick),
     shares.map(timeTick),
-    svg("polygon", { points: `${spots[0].cx},${floor} ${line} ${spots.at(-1).cx},${floor}` }),
-    svg("polyline", { points: line }),
-    spots.length <= MOST_DOTS && spots.map((spot) => svg("circle", { class: "dot", r: 2.5, ...spot })),
+    barMilliseconds ? bars(spots, y(0), x(start + barMilliseconds) - x(start)) : line(spots, floor),
   ];
   return { spots, shapes };
 }
 
-/** `points` are `{ time, value, label }`, oldest first. */
-export function lineChart(title, points) {
+/** `points` are `{ time, value, label }`, oldest first. Given the time that each covers, they are bars. */
+export function timeChart(title, points, barMilliseconds = 0) {
   const picture = svg("svg", { height: HEIGHT, role: "img", "aria-label": title, tabindex: 0 });
   const marker = svg("g");
   const readout = h("output");
@@ -91,7 +107,7 @@ export function lineChart(title, points) {
 
   const observer = new ResizeObserver(() => {
     if (!element.isConnected) return observer.disconnect();
-    const layout = layOut(points, element.clientWidth);
+    const layout = layOut(points, element.clientWidth, barMilliseconds);
     spots = layout.spots;
     fill(picture, layout.shapes, marker);
     choose(chosen);

@@ -88,6 +88,6 @@ function inFormsWords({ code, message, control }, blame) {
   const label = name && blame[name].labels?.[0]?.textContent;
   return {
     control: blame[code] ?? (name && blame[name]),
-    message: label ? message.replace(new RegExp(`\`?${name}\`?`), quoted(label)) : message,
+    message: label ? message.replace(`\`${name}\``, name).replace(name, quoted(label)) : message,
   };
 }

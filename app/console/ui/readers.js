@@ -41,3 +41,14 @@ export function secondsIn(control) {
   if (seconds > 0 && seconds <= MOST_DAYS * 86_400) return seconds;
   throw new FieldError(control, `Give more than 0 seconds, and at most ${formatCount(MOST_DAYS)} days.`);
 }
+
+/** A date, or a date and a time, which is in UTC like every time in the console. */
+export function momentIn(control) {
+  const text = textIn(control);
+  if (text === null) return null;
+  const [, date, time = "00:00"] = /^(\d{4}-\d\d-\d\d)(?:[ T](\d\d:\d\d(?::\d\d)?)Z?)?$/.exec(text) ?? [];
+  const moment = new Date(`${date}T${time}Z`);
+  // Date would read 30 February as 2 March.
+  if (moment.toJSON()?.startsWith(date)) return moment.toJSON();
+  throw new FieldError(control, "Give a date, or a date and a time, such as 2026-07-31 14:30.");
+}

@@ -3,7 +3,7 @@
 import { go } from "../lib/address.js";
 import { PAGE_INFO, PATIENCE, read, write } from "../lib/api.js";
 import { h } from "../lib/dom.js";
-import { formatCount, quoted } from "../lib/format.js";
+import { formatBytes, formatCount, quoted } from "../lib/format.js";
 import { viewer } from "../lib/viewer.js";
 import { actionsColumn, countColumn, nameCell } from "../ui/cells.js";
 import { button, FieldError, field, input, numberInput } from "../ui/controls.js";
@@ -13,12 +13,15 @@ import { textIn, wholeNumberIn } from "../ui/readers.js";
 import { pagedTable } from "../ui/table.js";
 
 const WORKSPACES = `query ($first: Int!, $after: String) {
-  workspaces(first: $first, after: $after) { nodes { name storeCount storeLimit } ${PAGE_INFO} }
+  workspaces(first: $first, after: $after) { nodes { name storeCount storeLimit usedBytes byteLimit } ${PAGE_INFO} }
 }`;
 const CREATE =
   "mutation ($name: String!, $limit: Int) { createWorkspace(name: $name, storeLimit: $limit) { name } }";
-const SET_LIMIT =
-  "mutation ($name: String!, $limit: Int) { setStoreLimit(workspace: $name, storeLimit: $limit) { name } }";
+const SET_LIMITS = `mutation ($name: String!, $stores: Int, $bytes: Long) {
+  setStoreLimit(workspace: $name, storeLimit: $stores) { name }
+  setByteLimit(workspace: $name, byteLimit: $bytes) { name }
+}`;
+const MIB = 1024 ** 2;
 const DELETE = "mutation ($name: String!) { deleteWorkspace(name: $name) }";
 
 const limitField = (control) =>
@@ -42,16 +45,25 @@ function newWorkspace(onDone) {
   });
 }
 
-function setLimit({ name, storeLimit }, onDone) {
-  const limit = numberInput({ value: storeLimit });
+function setLimits({ name, storeLimit, byteLimit, usedBytes }, onDone) {
+  const stores = numberInput({ value: storeLimit });
+  const size = numberInput({ value: byteLimit === null ? null : byteLimit / MIB });
+  const sizeHint = `It holds ${formatBytes(usedBytes)}. Past the limit, writes that add data fail. Empty: no limit.`;
+
+  function bytes() {
+    if (size.value === size.defaultValue) return byteLimit;
+    const mebibytes = limitIn(size);
+    return mebibytes && mebibytes * MIB;
+  }
+
   formDialog({
     title: `Limit ${quoted(name)}`,
     submit: "Save",
-    body: limitField(limit),
+    body: [limitField(stores), field("Size limit in MiB", size, sizeHint)],
     onDone,
     async action() {
-      await write(SET_LIMIT, { name, limit: limitIn(limit) });
-      return "Saved the limit.";
+      await write(SET_LIMITS, { name, stores: limitIn(stores), bytes: bytes() });
+      return "Saved the limits.";
     },
   });
 }
@@ -88,9 +100,15 @@ export function workspacesScreen({ signal }) {
         class: "number",
         cell: ({ storeLimit }) => (storeLimit === null ? "None" : formatCount(storeLimit)),
       },
+      { title: "Size", class: "number", cell: ({ usedBytes }) => formatBytes(usedBytes) },
+      {
+        title: "Size Limit",
+        class: "number",
+        cell: ({ byteLimit }) => (byteLimit === null ? "None" : formatBytes(byteLimit)),
+      },
       actionsColumn(
         { label: "Tokens", run: ({ name }) => go("tokens", { workspace: name }) },
-        { label: "Set Limit", run: (workspace) => setLimit(workspace, reload) },
+        { label: "Set Limits", run: (workspace) => setLimits(workspace, reload) },
         {
           label: "Delete",
           when: ({ name }) => name !== viewer.workspace.name,

@@ -1,0 +1,67 @@
+// The columns of a store's table.
+
+import { h } from "../lib/dom.js";
+import { JsonNumber } from "../lib/json.js";
+import { fitsRows, toRows, typeOf } from "../stores/schema-rows.js";
+import { dash, nameCell } from "../ui/cells.js";
+import { badge } from "../ui/controls.js";
+import { valueCell } from "../ui/values.js";
+import { ownValue } from "./entry-actions.js";
+
+/** @import { Column } from "../ui/table.js" */
+
+const MOST_PROPERTY_COLUMNS = 30;
+const MOST_TEXT_CHARACTERS = 80;
+
+const isWebAddress = (text) => /^https?:\/\/\S+$/i.test(text ?? "");
+
+export const linkIfAny = (label, url) =>
+  isWebAddress(url)
+    ? h("a", { href: url, target: "_blank", rel: "noreferrer" }, nameCell(label))
+    : nameCell(label);
+
+const subtitle = (content) => h("p", { class: "subtitle" }, content);
+
+export function runCell({ manual, origin, editedBy }) {
+  const workflow = origin?.workflow ?? origin?.project;
+  return [
+    manual ? badge("Manual") : !origin && dash(),
+    (origin?.run || origin?.url) && linkIfAny(origin.run ?? "Open run", origin.url),
+    workflow && subtitle(nameCell(workflow)),
+    editedBy && subtitle(nameCell(`Edited by ${editedBy}`)),
+  ];
+}
+
+function memberCell(name, member) {
+  if (member === undefined) return dash();
+  if (member instanceof JsonNumber && member.text.length <= MOST_TEXT_CHARACTERS) return member.text;
+  if (typeof member === "string" && member && member.length <= MOST_TEXT_CHARACTERS) return nameCell(member);
+  return valueCell(name, member);
+}
+
+/** @type {Column} */
+export const JSON_COLUMN = {
+  title: "Value",
+  class: "fill",
+  cell: (entry) => valueCell(entry.key, ownValue(entry)),
+};
+
+/**
+ * A column for each property of the schema, and one for whatever else a value holds.
+ * @returns {Column[]}
+ */
+export function propertyColumns(schema) {
+  const rows = fitsRows(schema) ? toRows(schema).slice(0, MOST_PROPERTY_COLUMNS) : [];
+  function others(entry) {
+    const rest = [...ownValue(entry)].filter(([name]) => !rows.some((row) => row.name === name));
+    return rest.length > 0 && valueCell(entry.key, new Map(rest));
+  }
+  return [
+    ...rows.map(({ name, definition }) => ({
+      title: name,
+      class: ["number", "integer"].includes(typeOf(definition)) ? "number" : "member",
+      cell: (entry) => memberCell(name, entry.value.get(name)),
+    })),
+    { title: "Other", class: "member others", cell: others },
+  ];
+}

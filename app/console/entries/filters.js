@@ -1,0 +1,78 @@
+// Conditions on the properties of a store's entries.
+
+import { read } from "../lib/api.js";
+import { fill, h, uniqueId } from "../lib/dom.js";
+import { isNumberText, JsonNumber, stringify } from "../lib/json.js";
+import { CUSTOM, leavesOf } from "../stores/schema-rows.js";
+import { field, iconButton, input, select } from "../ui/controls.js";
+import { formDialog } from "../ui/dialog.js";
+import { textIn } from "../ui/readers.js";
+import { conditions } from "./view.js";
+
+const COMPARISONS = {
+  EQUALS: "is",
+  NOT_EQUALS: "is not",
+  LESS: "is less than",
+  AT_MOST: "is at most",
+  GREATER: "is more than",
+  AT_LEAST: "is at least",
+  CONTAINS: "contains",
+  EXISTS: "is present",
+  MISSING: "is missing",
+};
+
+// The server checks a condition against the schema even where there is nothing to test it on.
+const CHECK = `query ($store: String!, $where: [Condition!]) {
+  entries(store: $store, where: $where, window: { lastSeconds: 0.001 }, first: 1) { pageInfo { hasNextPage } }
+}`;
+
+const takesValue = (comparison) => comparison !== "EXISTS" && comparison !== "MISSING";
+
+/** `change` gets the conditions as the address holds them. */
+export function addFilter(store, change) {
+  const leaves = leavesOf(store.valueSchema);
+  const paths = h(
+    "datalist",
+    { id: uniqueId() },
+    leaves.map(({ path }) => new Option(path)),
+  );
+  const property = input({ required: true, list: paths.id });
+  const value = input({ required: true });
+  const valueField = field("Value", value);
+  const comparison = select(COMPARISONS, "EQUALS", {
+    onchange: () => valueField.toggleAttribute("hidden", !takesValue(comparison.value)),
+  });
+
+  function condition() {
+    const [path, text] = [textIn(property), value.value.trim()];
+    // The server reads text as the schema's type. Where the schema has none, digits are taken for a number.
+    const isUntyped = (leaves.find((leaf) => leaf.path === path)?.type ?? CUSTOM) === CUSTOM;
+    const operand = isUntyped && isNumberText(text) ? new JsonNumber(text) : text;
+    return { path, is: comparison.value, value: takesValue(comparison.value) ? operand : undefined };
+  }
+
+  formDialog({
+    title: "Add Filter",
+    submit: "Filter",
+    wide: true,
+    body: [
+      h("div", { class: "columns" }, field("Property", property), field("Test", comparison), valueField),
+      paths,
+    ],
+    blame: { "where[0].value": value, "where[0].path": property },
+    action: () => read(CHECK, { store: store.id, where: [condition()] }),
+    onDone: () => change(stringify([...conditions(), condition()])),
+  });
+}
+
+/** Fills `element` with the conditions that apply, each with a button that removes it. */
+export function showFilters(element, change) {
+  const chip = (condition, index) => {
+    const { path, is, value } = condition;
+    const text = [path, COMPARISONS[is], value?.text ?? value].filter(Boolean).join(" ");
+    const rest = conditions().toSpliced(index, 1);
+    const remove = () => change(rest.length ? stringify(rest) : null);
+    return h("span", { class: "chip" }, text, iconButton(`Remove the filter ${text}`, "close", remove));
+  };
+  return fill(element, conditions().map(chip));
+}

@@ -1,0 +1,135 @@
+// An entry's value as a form, made from its store's schema. What is not edited stays exactly as it was,
+// members that the schema does not name included.
+
+import { h } from "../lib/dom.js";
+import { isNumberText, JsonNumber, stringify } from "../lib/json.js";
+import { fitsRows, pointerTo, toRows, typeOf } from "../stores/schema-rows.js";
+import { FieldError, field, input, select } from "../ui/controls.js";
+import { objectEditor } from "../ui/object-editor.js";
+import { jsonEditor, jsonIn } from "../ui/values.js";
+
+/**
+ * `read` is called only if the control is not empty.
+ * @typedef {{ control: HTMLInputElement | HTMLSelectElement | HTMLTextAreaElement, read: () => any, hint?: string }} Widget
+ */
+
+const TEXT_HINTS = { string: "", date: "Such as 2026-07-31.", "date-time": "Such as 2026-07-31T14:30:00Z." };
+
+/** @returns {Widget} */
+function choiceWidget(choices, value) {
+  const control = select({ "": "—" });
+  for (const choice of choices) {
+    const json = stringify(choice);
+    control.add(
+      new Option(typeof choice === "string" ? choice : json, json, false, json === stringify(value)),
+    );
+  }
+  return { control, read: () => choices[control.selectedIndex - 1] };
+}
+
+/** @returns {Widget} */
+function numberWidget(value) {
+  const control = input({ value: value?.text });
+  function read() {
+    if (isNumberText(control.value.trim())) return new JsonNumber(control.value.trim());
+    throw new FieldError(control, "Give a number, with a point and no commas, such as 1250.5.");
+  }
+  return { control, read };
+}
+
+/** @returns {Widget} The plainest control that can hold both what the schema asks and what is there now. */
+function widgetFor(definition, value) {
+  const type = typeOf(definition);
+  const isAbsent = value === undefined;
+  const choices =
+    (definition instanceof Map && definition.get("enum")) || (type === "boolean" && [true, false]);
+  if (choices && (isAbsent || choices.some((choice) => stringify(choice) === stringify(value))))
+    return choiceWidget(choices, value);
+  if ((type === "number" || type === "integer") && (isAbsent || value instanceof JsonNumber))
+    return numberWidget(value);
+  if (type in TEXT_HINTS && (isAbsent || (typeof value === "string" && /^.+$/.test(value)))) {
+    const control = input({ value });
+    return { control, read: () => control.value.trim(), hint: TEXT_HINTS[type] };
+  }
+  const control = Object.assign(jsonEditor(value), { rows: 3 });
+  return { control, read: () => jsonIn(control), hint: "As JSON." };
+}
+
+const hasFields = (definition) => fitsRows(definition) && toRows(definition).length > 0;
+
+function memberField({ name, definition, required }, value, pointer) {
+  if (
+    typeOf(definition) === "object" &&
+    hasFields(definition) &&
+    (value === undefined || value instanceof Map)
+  ) {
+    const { element, read } = objectFields(definition, value ?? new Map(), pointer);
+    return {
+      element: h("fieldset", { class: "whole-line nested" }, h("legend", null, name), element),
+      read: () => (read().size || value || required ? read() : undefined),
+    };
+  }
+  const { control, read, hint } = widgetFor(definition, value);
+  control.dataset.pointer = pointer;
+  const description = definition instanceof Map && definition.get("description");
+  const element = field(
+    name,
+    control,
+    [required && "Required.", description, hint].filter(Boolean).join(" "),
+  );
+  element.classList.toggle("whole-line", control instanceof HTMLTextAreaElement);
+  const untouched = control.value;
+  return {
+    element,
+    read: () => (control.value === untouched ? value : control.value.trim() ? read() : undefined),
+  };
+}
+
+function objectFields(schema, object, pointer) {
+  const members = toRows(schema).map((row) => {
+    return { name: row.name, ...memberField(row, object.get(row.name), pointer + pointerTo([row.name])) };
+  });
+  const others = [...object.keys()].filter((name) => !members.some((member) => member.name === name));
+
+  function read() {
+    const edited = new Map(object);
+    for (const member of members) {
+      const value = member.read();
+      if (value === undefined) edited.delete(member.name);
+      else edited.set(member.name, value);
+    }
+    return edited;
+  }
+
+  const note =
+    others.length > 0 && h("p", { class: "hint whole-line" }, `Also has ${others.join(", ")}: see Raw JSON.`);
+  return {
+    element: h(
+      "div",
+      { class: "columns" },
+      members.map((member) => member.element),
+      note,
+    ),
+    read,
+  };
+}
+
+export function valueEditor(schema, value) {
+  const editor = objectEditor(value, {
+    title: "Value",
+    fieldsTab: "Form",
+    raw: { label: "Value as JSON", hint: "A JSON object that fits the store's schema." },
+    fits: () => hasFields(schema),
+    fields: (object) => objectFields(schema, object, ""),
+  });
+
+  /** For a failed write: puts a breach of the schema at the field that it names. */
+  function blameMember(error) {
+    const control = editor.element.querySelector(
+      `[data-pointer="${CSS.escape(error.extensions?.path ?? "")}"]`,
+    );
+    throw control?.checkVisibility() ? new FieldError(control, error.message) : error;
+  }
+
+  return { ...editor, blameMember };
+}

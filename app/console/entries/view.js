@@ -1,0 +1,44 @@
+// Which entries a store's page shows. It is all in the address.
+
+import { currentAddress } from "../lib/address.js";
+import { parse } from "../lib/json.js";
+
+const DAY_SECONDS = 86_400;
+
+export const SPANS = {
+  "": "Any time",
+  1: "Last 24 hours",
+  7: "Last 7 days",
+  30: "Last 30 days",
+  365: "Last 365 days",
+};
+
+export const currentView = () => currentAddress().params;
+
+/** The key, if exactly one is chosen. */
+export function chosenKey() {
+  const { key, match } = currentView();
+  return (match === "exact" && key) || null;
+}
+
+/** @returns {{ path: string, is: string, value?: any }[]} */
+export const conditions = () =>
+  /** @type {any} */ (parse(currentView().where ?? "[]")).map(Object.fromEntries);
+
+export const isFiltered = () => ["key", "where", "days"].some((name) => currentView()[name]);
+
+export const CRITERIA = {
+  declared: "$store: String!, $key: String, $keyPrefix: String, $window: WindowInput, $where: [Condition!]",
+  passed: "store: $store, key: $key, keyPrefix: $keyPrefix, window: $window, where: $where",
+};
+
+/** The variables of CRITERIA. */
+export function criteria(store) {
+  const { key, days } = currentView();
+  return {
+    store: store.id,
+    [chosenKey() ? "key" : "keyPrefix"]: key,
+    window: days ? { lastSeconds: Number(days) * DAY_SECONDS } : undefined,
+    where: conditions(),
+  };
+}
