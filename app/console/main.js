@@ -2,6 +2,7 @@
 
 import { collectionsScreen } from "./collections/collections.js";
 import { entriesScreen } from "./entries/entries.js";
+import { historyScreen } from "./history/history.js";
 import { keysScreen } from "./keys/keys.js";
 import { currentAddress } from "./lib/address.js";
 import { fill, h } from "./lib/dom.js";
@@ -22,6 +23,7 @@ import { workspacesScreen } from "./workspaces/workspaces.js";
  * @typedef {(place: { id: string, params: Record<string, string>, signal: AbortSignal }) => any} Screen
  */
 
+// One that is `under` another has no link of its own in the sidebar.
 const SECTIONS = [
   {
     path: "stores",
@@ -34,6 +36,7 @@ const SECTIONS = [
   { path: "scopes", title: "Scopes", icon: "tree", needs: "KEY_READ", screen: scopesScreen },
   { path: "keys", title: "Keys", icon: "key", needs: "KEY_READ", screen: keysScreen },
   { path: "queues", title: "Queues", icon: "queue", needs: "KEY_READ", screen: collectionsScreen },
+  { path: "history", under: "keys", needs: "KEY_READ", screen: historyScreen },
   { path: "tokens", title: "Tokens", icon: "token", needs: "ADMIN", screen: tokensScreen },
   { path: "workspaces", title: "Workspaces", icon: "workspace", screen: workspacesScreen },
 ];
@@ -56,7 +59,7 @@ async function draw() {
   const section = allowedSections().find((candidate) => !name || candidate.path === name);
   const screen = (id ? section?.detail : section?.screen) ?? missingScreen;
 
-  markCurrent(section?.path);
+  markCurrent(section?.under ?? section?.path);
   fill(main, card(loadingState()));
   let content;
   try {
@@ -70,7 +73,8 @@ async function draw() {
 }
 
 function enter() {
-  fill(document.body, h("div", { class: "shell" }, sidebar(allowedSections()), main), fill(toasts));
+  const listed = allowedSections().filter(({ under }) => !under);
+  fill(document.body, h("div", { class: "shell" }, sidebar(listed), main), fill(toasts));
   draw();
 }
 

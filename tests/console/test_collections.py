@@ -20,7 +20,7 @@ def orders(api, workspace):
 
 def test_counts_items_and_redrive(console, page):
     console.open("queues")
-    expect(console.row("orders").locator(".number")).to_have_text(["2", "1", "1", "1"])
+    expect(console.row("orders").locator(".number")).to_have_text(["2", "1", "0", "1", "1"])
     page.get_by_role("link", name="orders").click()
     values = ["busy", EXACT, MARKUP, "later"]
     expect(console.cells("Value")).to_have_text([compact(value) for value in values])
@@ -30,7 +30,7 @@ def test_counts_items_and_redrive(console, page):
     console.press("Redrive")
     console.submit("Redrive")
     expect(page.get_by_text("No dead items")).to_be_visible()
-    expect(page.locator("dd")).to_have_text(["3", "1", "1", "0"])
+    expect(page.locator("dd")).to_have_text(["3", "1", "0", "1", "0"])
     expect(page.get_by_role("button", name="Redrive")).to_be_disabled()
 
 
@@ -38,7 +38,7 @@ def test_an_item_and_then_the_queue_are_deleted(console, page):
     console.open("queues?queue=orders")
     console.press("Delete", within=console.row("later"))
     console.submit("Delete Item")
-    expect(page.locator("dd")).to_have_text(["2", "0", "1", "1"])
+    expect(page.locator("dd")).to_have_text(["2", "0", "0", "1", "1"])
     console.press("Delete Queue")
     console.submit("Delete Queue")
     expect(page.get_by_text("No queues in this scope")).to_be_visible()
@@ -53,3 +53,12 @@ def test_every_scopes_queues_are_listed_with_dead_items_first(console, page, api
     expect(console.cells("Value")).not_to_contain_text("999")
     console.cells("Value").click()
     expect(console.dialog.locator("pre")).to_contain_text("999")
+
+
+def test_items_show_their_state_group_and_due_time(console, workspace):
+    for value in ["created", "paid"]:
+        workspace.enqueue("events", value, group="customer-1042")
+    workspace.enqueue("events", "remind", dueAt="2099-07-31T14:30:00Z")
+    console.open("queues?queue=events")
+    expect(console.cells("State")).to_have_text(["Ready", "Blocked", "Delayeduntil 2099-07-31 14:30:00 UTC"])
+    expect(console.cells("Group")).to_have_text(["customer-1042", "customer-1042", "—"])

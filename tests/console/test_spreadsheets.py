@@ -64,7 +64,7 @@ def test_a_rejected_row_is_named_and_the_mended_file_imports(console, page, work
     console.press("Import")
     good, picker = ["a", None, '{"total": 1}'], page.get_by_label("Excel or CSV file")
     picker.set_input_files(save(tmp_path / "a.xlsx", good, ["b", None, '{"total": "many"}']))
-    expect(console.dialog.get_by_role("alert")).to_contain_text("Row 3")
+    expect(console.dialog.get_by_role("alert")).to_contain_text("row 3")
     expect(console.dialog.get_by_role("alert")).to_contain_text("/total")
     expect(console.dialog.get_by_role("button", name="Import")).to_be_disabled()
 

@@ -6,7 +6,7 @@ import { counted, quoted } from "../lib/format.js";
 import { describeScope } from "../lib/scopes.js";
 import { confirmDialog } from "../ui/dialog.js";
 
-export const COUNTS = "ready delayed leased dead";
+export const COUNTS = "ready delayed blocked leased dead";
 export const REFRESH_MILLISECONDS = 5000;
 
 const onQueue = (name) =>
@@ -39,7 +39,7 @@ export function deleteQueue(scope, queue, onDone) {
     body: h(
       "p",
       null,
-      `It is in ${describeScope(scope)}. All its items go for good, whether ready, delayed, leased or dead.`,
+      `It is in ${describeScope(scope)}. All its items go for good, whether waiting, leased or dead.`,
     ),
     submit: "Delete Queue",
     onDone,

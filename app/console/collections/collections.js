@@ -48,6 +48,7 @@ function queueList(only, signal) {
       { title: "Queue", class: "lead", cell: nameAndScope },
       countColumn("Ready", (queue) => queue.ready),
       countColumn("Delayed", (queue) => queue.delayed),
+      countColumn("Blocked", (queue) => queue.blocked),
       countColumn("Leased", (queue) => queue.leased),
       {
         title: "Dead",

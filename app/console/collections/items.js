@@ -3,12 +3,12 @@
 import { go, href } from "../lib/address.js";
 import { PAGE_INFO, read } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
-import { formatCount } from "../lib/format.js";
+import { formatCount, formatEnum } from "../lib/format.js";
 import { describeScope } from "../lib/scopes.js";
 import { repeat } from "../lib/timing.js";
 import { can } from "../lib/viewer.js";
 import { actionsColumn, countColumn, nameCell, timeCell } from "../ui/cells.js";
-import { button, segments } from "../ui/controls.js";
+import { badge, button, segments } from "../ui/controls.js";
 import { emptyState, pageHeader, stats, toolbar } from "../ui/page.js";
 import { pagedTable } from "../ui/table.js";
 import { previewCell } from "../ui/values.js";
@@ -23,16 +23,29 @@ const itemsQuery = (
   }
 }`;
 
-const ITEMS = itemsQuery("preview attempts addedAt leasedUntil");
+const ITEMS = itemsQuery("preview state group itemKey dueAt attempts addedAt leasedUntil");
 const VALUES = itemsQuery("value");
 
-const countsOf = ({ ready, delayed, leased, dead }) =>
+const countsOf = ({ ready, delayed, blocked, leased, dead }) =>
   stats({
     Ready: formatCount(ready),
     Delayed: formatCount(delayed),
+    Blocked: formatCount(blocked),
     Leased: formatCount(leased),
     Dead: formatCount(dead),
   });
+
+const TONES = { READY: "good", LEASED: "accent", BLOCKED: "warning" };
+
+const stateCell = ({ state, dueAt, leasedUntil }) => [
+  badge(formatEnum(state), TONES[state]),
+  (dueAt || leasedUntil) && h("p", { class: "subtitle" }, "until ", timeCell(dueAt ?? leasedUntil), " UTC"),
+];
+
+const groupCell = ({ group, itemKey }) => [
+  nameCell(group),
+  itemKey && itemKey !== group && h("p", { class: "subtitle" }, nameCell(`Item key ${itemKey}`)),
+];
 
 export function itemsScreen(scope, queue, dead, signal) {
   const reload = () => table.reload();
@@ -67,9 +80,10 @@ export function itemsScreen(scope, queue, dead, signal) {
         class: "fill",
         cell: (item) => previewCell(`Item ${item.id}`, item.preview, () => wholeValue(item)),
       },
+      !dead && { title: "State", cell: stateCell },
+      { title: "Group", cell: groupCell },
       countColumn("Attempts", (item) => item.attempts),
       { title: "Added On (UTC)", class: "wraps", cell: (item) => timeCell(item.addedAt) },
-      !dead && { title: "Leased Until (UTC)", class: "wraps", cell: (item) => timeCell(item.leasedUntil) },
       actionsColumn({
         label: "Delete",
         allowed: can("KEY_WRITE"),

@@ -75,7 +75,7 @@ function entryTable(store, reload, signal) {
       },
       ...(json ? [JSON_COLUMN] : propertyColumns(store.valueSchema)),
       { title: "Entry ID", cell: (entry) => nameCell(entry.entryId) },
-      { title: "Run", cell: runCell },
+      { title: "Run", class: "roomy", cell: runCell },
       { title: "Updated On (UTC)", class: "wraps", cell: (entry) => timeCell(entry.updatedAt) },
       { title: "Source Document", cell: ({ sourceDocument }) => linkIfAny(sourceDocument, sourceDocument) },
       actionsColumn(

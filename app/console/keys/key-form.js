@@ -97,9 +97,10 @@ function conflict(current, myExpiry) {
   };
 }
 
-export async function editKey(scope, key, onDone) {
+/** @param {{ title: string, value: any }} [earlier] A value to start from in place of the current one. */
+export async function editKey(scope, key, onDone, earlier) {
   const seen = await existingKey(scope, key);
-  const { body, blame, read, describeExpiry } = valueFields(scope, seen);
+  const { body, blame, read, describeExpiry } = valueFields(scope, { ...seen, ...earlier });
 
   function save(ifVersion) {
     const edited = read();
@@ -108,7 +109,7 @@ export async function editKey(scope, key, onDone) {
   }
 
   formDialog({
-    title: "Edit Key",
+    title: earlier?.title ?? "Edit Key",
     submit: "Save",
     wide: true,
     body: [field("Key", input({ value: key, readonly: true })), body],

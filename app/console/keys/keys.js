@@ -1,7 +1,8 @@
 // The keys of one scope, live.
 
-import { setParams } from "../lib/address.js";
+import { href, setParams } from "../lib/address.js";
 import { PAGE_INFO, read } from "../lib/api.js";
+import { h } from "../lib/dom.js";
 import { formatEnum } from "../lib/format.js";
 import { isComplete, SCOPE_IDS } from "../lib/scopes.js";
 import { can, viewer } from "../lib/viewer.js";
@@ -50,6 +51,8 @@ export function keysScreen({ params, signal }) {
   const valueCell = ({ key, preview }) =>
     previewCell(key, preview, async () => (await existingKey(scope, key)).value);
 
+  const historyLink = ({ key }) => h("a", { href: href("history", { ...scope, key }) }, nameCell(key));
+
   const table = pagedTable({
     label: "Keys",
     signal,
@@ -59,7 +62,7 @@ export function keysScreen({ params, signal }) {
       return { ...getAllKeys, count };
     },
     columns: [
-      { title: "Key", class: "lead", cell: (key) => nameCell(key.key) },
+      { title: "Key", class: "lead", cell: historyLink },
       { title: "Value", class: "fill", cell: valueCell },
       { title: "Type", cell: (key) => badge(formatEnum(key.type)) },
       { title: "Updated On (UTC)", class: "wraps", cell: (key) => timeCell(key.updatedAt) },

@@ -24,7 +24,7 @@ const scopeLine = (scope, name, detail) =>
     "div",
     { class: "scope-line" },
     name,
-    badge(formatEnum(scope.kind)),
+    scope.kind !== "ACCOUNT" && badge(formatEnum(scope.kind)),
     h("span", { class: "detail" }, detail),
     allowedKinds().includes(scope.kind) &&
       h("a", { href: href("queues", scopeOf(scope.kind, scope)) }, "Queues"),

@@ -1,0 +1,33 @@
+from playwright.sync_api import expect
+
+from tests.harness.client import WORKFLOW
+
+RUN_ID = "scheduled__2026-10-07T02:30:00+00:00"
+KEYS = "keys?kind=WORKFLOW&project=p&workflow=w"
+
+
+def test_a_key_shows_who_wrote_each_value_and_is_put_back_to_one(console, page, api, workspace):
+    airflow = workspace.issue(name="airflow-production", role="WORKFLOW")
+    airflow.setValue(scope=WORKFLOW | {"run": RUN_ID}, key="cursor", value=9007199254740993)
+    workspace.set("cursor", None, WORKFLOW, ttlSeconds=3600)
+    console.open(KEYS)
+    page.get_by_role("link", name="cursor").click()
+    expect(console.cells("Value")).to_have_text(["null", "9007199254740993"])
+    expect(console.cells("By")).to_have_text(["adminw", f"airflow-productionw / {RUN_ID}"])
+
+    console.press("Put Back", within=console.rows.last)
+    console.submit("Save")
+    expect(console.rows).to_have_count(3)
+    key = api.getValue(scope=WORKFLOW, key="cursor")
+    assert key["value"] == 9007199254740993
+    assert key["expiresAt"]
+
+
+def test_a_scopes_history_shows_removals_but_not_what_was_removed(console, page, api, workspace):
+    workspace.set("secret", "hunter2", WORKFLOW)
+    api.deleteValue(scope=WORKFLOW, key="secret")
+    console.open(KEYS)
+    page.get_by_role("link", name="History").click()
+    expect(console.cells("Change")).to_have_text(["Deleted", "Set"])
+    expect(console.cells("Value")).to_have_text(["—", "Not kept"])
+    expect(page.get_by_role("button", name="Put Back")).to_have_count(0)
