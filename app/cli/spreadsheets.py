@@ -22,9 +22,15 @@ commands = typer.Typer()
 StoreName = Annotated[str, typer.Argument(help="The store's name or id.")]
 
 _EXPORT_URL = "query($store: String!, $layout: Layout!) { store(store: $store) { exportUrl(layout: $layout) } }"
-_IMPORT = """mutation($store: String!, $file: Upload!, $dryRun: Boolean!, $keyColumn: String) {
-    importEntries(store: $store, file: $file, dryRun: $dryRun, keyColumn: $keyColumn) {
-        created replaced unchanged skipped ignoredColumns } }"""
+_IMPORT = """mutation(
+    $store: String!, $file: Upload!, $dryRun: Boolean!,
+    $keyColumn: String, $timeColumn: String, $timeZone: String!, $overwrite: Boolean!
+) {
+    importEntries(
+        store: $store, file: $file, dryRun: $dryRun,
+        keyColumn: $keyColumn, timeColumn: $timeColumn, timeZone: $timeZone, overwrite: $overwrite
+    ) { created replaced unchanged skipped removed ignoredColumns }
+}"""
 
 
 @commands.command("export")
@@ -64,11 +70,24 @@ def import_store(
     file: Annotated[Path, typer.Argument(exists=True, dir_okay=False, help="The .xlsx or CSV file to read.")],
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Report the counts, and write nothing.")] = False,
     key_column: Annotated[str | None, typer.Option(help="The header of the keys' column, if it is not Key.")] = None,
+    time_column: Annotated[str | None, typer.Option(help="The header of the times' column, if not At (UTC).")] = None,
+    time_zone: Annotated[str, typer.Option(help="The IANA zone of the times that have no offset.")] = "UTC",
+    overwrite: Annotated[
+        bool, typer.Option("--overwrite", help="Let an export win over entries that have since changed or gone.")
+    ] = False,
     url: Url = DEFAULT_URL,
     token: Token = None,
 ) -> None:
     """Add the rows of an Excel workbook or a CSV file to a store, all or nothing."""
-    variables = {"store": store, "file": None, "dryRun": dry_run, "keyColumn": key_column}
+    variables = {
+        "store": store,
+        "file": None,
+        "dryRun": dry_run,
+        "keyColumn": key_column,
+        "timeColumn": time_column,
+        "timeZone": time_zone,
+        "overwrite": overwrite,
+    }
     form = {
         "operations": json.dumps({"query": _IMPORT, "variables": variables}),
         "map": json.dumps({"0": ["variables.file"]}),
@@ -84,9 +103,11 @@ def import_store(
                     "Look at the store before you repeat it: rows without an entry ID would be added again."
                 ) from None
         counts = data_of(response)
-    ignored = counts.pop("ignoredColumns")
+    removed, ignored = counts.pop("removed"), counts.pop("ignoredColumns")
     summary = ", ".join(f"{count:,} {outcome}" for outcome, count in counts.items())
     print(f"Dry run, nothing written: {summary}." if dry_run else f"{summary}.")
+    if removed:
+        print(f"Entries removed by maxEntriesPerKey: {removed:,}.")
     if ignored:
         print(f"Ignored columns: {', '.join(map(repr, ignored))}.")
 

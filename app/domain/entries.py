@@ -112,6 +112,10 @@ class Entry(msgspec.Struct, frozen=True, gc=False):
         return public_id(self.generation, self.number)
 
     @property
+    def given_at(self) -> int | None:
+        return self.at if self.dated else None
+
+    @property
     def position(self) -> Position:
         return self.at, self.number
 
@@ -157,15 +161,18 @@ def written(
     version: int,
     now: int,
     edited_by: str | None = None,
+    former_number: int | None = None,
 ) -> Entry:
-    """The entry that a draft becomes."""
+    """The entry that a draft becomes. One that is added again takes back its `former_number`, and so its place."""
     moment = version if version <= now + CLOCK_SLACK else now
     if replacing:
         identity, number, created_at = replacing.identity, replacing.number, replacing.created_at
         at, dated = replacing.at, replacing.dated
     else:
-        identity = str(version) if draft.entry_id is None else identity_of(draft.key, draft.entry_id)
-        number, created_at, at, dated = version, moment, moment, 0
+        number = former_number if former_number and former_number < version else version
+        identity = str(number) if draft.entry_id is None else identity_of(draft.key, draft.entry_id)
+        created_at = at = number if number < moment else moment
+        dated = 0
     if draft.at is not None:
         at, dated = draft.at, 1
     origin = source.origin

@@ -1,6 +1,7 @@
 """Import and export. Workbooks are parsed and written in worker processes, away from other requests."""
 
 import tempfile
+from collections import Counter
 from collections.abc import AsyncIterator
 from contextlib import aclosing, asynccontextmanager
 from typing import IO
@@ -8,25 +9,29 @@ from typing import IO
 import msgspec
 from anyio import to_thread
 
+from app.db import reading
 from app.db.batch import Address
+from app.db.bulk import CHUNK_ROWS
+from app.db.database import Snapshot
 from app.db.pace import Pace
 from app.db.repositories import entries as repository
 from app.db.repositories.entries import Selection
 from app.db.repositories.entry_writes import EntryWriter
-from app.db.repositories.entry_writes import needs as needs_of
+from app.db.tables import ENTRIES, SERIES, Id
 from app.domain import values
 from app.domain.access import Permission
-from app.domain.entries import BY_HAND, Origin
+from app.domain.entries import Entry, check_at
 from app.domain.errors import Code, Refusal
 from app.domain.limits import MIB
 from app.domain.stores import Store
 from app.runtime import workers
 from app.runtime.node import Call
 from app.runtime.temporary_files import UploadedFile, refusing_when_full
-from app.services import entry_writes, stores
+from app.services import entries, entry_writes, stores
+from app.spreadsheets.changes import Change, ChangeRules
 from app.spreadsheets.layout import Layout
-from app.spreadsheets.reader import ImportLimits, ImportOptions, ParsedFile, read_file
-from app.spreadsheets.refusals import BadRow, rows_rejected
+from app.spreadsheets.reader import ImportLimits, ImportOptions, ImportRow, ParsedFile, read_file
+from app.spreadsheets.refusals import BadRow, BadRows, rows_rejected
 from app.spreadsheets.row_xml import ExportedEntry, render_rows
 from app.spreadsheets.writer import WorkbookWriter
 
@@ -36,12 +41,13 @@ _export_slots = workers.Slots(2)
 
 
 class ImportResult(msgspec.Struct):
-    columns: list[str]
-    ignored_columns: list[str]
+    created: int
+    replaced: int
     skipped: int
     unchanged: int
-    created: int = 0
-    replaced: int = 0
+    removed: int
+    columns: list[str]
+    ignored_columns: list[str]
 
 
 def too_large_to_import(most_bytes: int) -> Refusal:
@@ -68,52 +74,111 @@ async def import_entries(
             call.on_wait()  # so that a client that gives up stops the worker
         async with _import_slots():
             parsed = await workers.run(read_file, await to_thread.run_sync(file.read), store, options, limits)
+        plan = _Plan(call, store, parsed, options.overwrite)
+        async with entries.long_read(call) as snapshot:
+            await plan.prepare(snapshot)
+            preview = await plan.preview(snapshot) if dry_run or not plan.writes else None
         await call.node.authenticator.confirm(call.access)
-        needs = await _needs(store, parsed)
-        size = sum(row.draft.size for row in parsed.rows)
-        return await call.write(
-            entry_writes.changing(store, reference, needs, size, lambda writer: _land(call, writer, parsed, dry_run))
-        )
+        if preview:
+            return preview
+        return await call.write(entry_writes.changing(store, reference, list(plan.needs), plan.size, plan.apply))
 
     return await entry_writes.with_store(call, reference, Permission.STORE_CREATE, work)
 
 
-async def _needs(store: Store, parsed: ParsedFile) -> list[Address]:
-    needs: dict[Address, None] = {}
-    pace, origin = Pace(), Origin()
-    for row in parsed.rows:
-        needs.update(dict.fromkeys(needs_of(store, [row.draft], origin)))
-        if pace.is_due():
-            await pace.rest()
-    return list(needs)
+class _Write(msgspec.Struct, frozen=True, gc=False):
+    row: ImportRow
+    identity: str | None  # of the entry that the row stands for, if it can stand for one
+    version: int | None  # of that entry, if it was there when `change` was decided
+    change: Change
 
 
-async def _land(call: Call, writer: EntryWriter, parsed: ParsedFile, dry_run: bool) -> ImportResult:
-    pace = Pace()
-    result = ImportResult(
-        columns=parsed.columns,
-        ignored_columns=parsed.ignored_columns,
-        skipped=parsed.skipped,
-        unchanged=parsed.unchanged,
-    )
-    seen: set[tuple[str, str | None]] = set()
-    for row in parsed.rows:
-        draft = row.draft
-        replacing = await writer.with_entry_id(draft.key, draft.entry_id)
-        repeated = draft.entry_id is not None and (draft.key, draft.entry_id) in seen
-        seen.add((draft.key, draft.entry_id))
-        if replacing and not repeated and Permission.STORE_UPDATE not in call.access.permissions:
+class _Plan:
+    """An import's writes. Rows are compared with their entries beforehand, so that the commit has little to do."""
+
+    def __init__(self, call: Call, store: Store, parsed: ParsedFile, overwrite: bool) -> None:
+        self.writes: list[_Write] = []
+        self.needs: dict[Address, None] = {}
+        self.size = 0
+        self._store = store
+        self._parsed = parsed
+        self._now = call.node.clock.now()
+        self._may_update = Permission.STORE_UPDATE in call.access.permissions
+        self._rules = ChangeRules(call.access.name, overwrite, parsed.ignored_columns)
+
+    async def prepare(self, snapshot: Snapshot) -> None:
+        bad_rows, pace = BadRows(), Pace()
+        for start in range(0, len(self._parsed.rows), CHUNK_ROWS):
+            rows = self._parsed.rows[start : start + CHUNK_ROWS]
+            identities = [row.identity() for row in rows]
+            ids = [self._id(identity) for identity in identities if identity]
+            found = {ENTRIES.id_of(columns)[-1]: columns for columns in await snapshot.load(ENTRIES, ids)}
+            for row, identity in zip(rows, identities, strict=True):
+                entry = await reading.whole(snapshot, ENTRIES, found[identity]) if identity in found else None
+                if change := self._decide(row, entry, bad_rows):
+                    self.writes.append(_Write(row, identity, entry.version if entry else None, change))
+                    self.size += row.draft.size
+                    self.needs[SERIES, self._id(row.draft.key)] = None
+                    if identity:
+                        self.needs[ENTRIES, self._id(identity)] = None
+                if pace.is_due():
+                    await pace.rest()
+        bad_rows.raise_if_any()
+
+    async def preview(self, snapshot: Snapshot) -> ImportResult:
+        added = Counter(write.row.draft.key for write in self.writes if write.version is None)
+        stored = [SERIES.row(*columns) for columns in await snapshot.load(SERIES, list(map(self._id, added)))]
+        totals = added + Counter({series.name: series.total for series in stored})
+        # A write removes no more entries of a key than it adds.
+        removed = sum(max(0, min(added[key], total - self._store.max_entries_per_key)) for key, total in totals.items())
+        return self._result(created=added.total(), replaced=len(self.writes) - added.total(), removed=removed)
+
+    async def apply(self, writer: EntryWriter) -> ImportResult:
+        bad_rows, pace = BadRows(), Pace()
+        created = replaced = 0
+        for write in self.writes:
+            row, entry = write.row, await writer.with_identity(write.identity) if write.identity else None
+            change: Change | None = write.change
+            if (entry and entry.version) != write.version:  # written or removed since `prepare`
+                entry = entry and await writer.with_id(entry.id)
+                change = self._decide(row, entry, bad_rows)
+            if change:
+                former_number = row.row_id.number if row.row_id else None
+                writer.write(row.draft, change.source, entry, change.edited_by, former_number)
+                created += entry is None
+                replaced += entry is not None
+            if pace.is_due():
+                await pace.rest()
+        bad_rows.raise_if_any()
+        return self._result(created=created, replaced=replaced, removed=len(await writer.finish()))
+
+    def _decide(self, row: ImportRow, entry: Entry | None, bad_rows: BadRows) -> Change | None:
+        if entry and not self._may_update:
             cause = "This row replaces an entry, which needs STORE_UPDATE. Remove it, or use a token that has that."
             raise rows_rejected(BadRow(row.sheet, row.number, cause), code=Code.FORBIDDEN)
-        if replacing or repeated:
-            result.replaced += 1
-        else:
-            result.created += 1
-        if not dry_run:
-            writer.write(draft, BY_HAND, replacing)
-        if pace.is_due():
-            await pace.rest()
-    return result
+        try:
+            change = self._rules.change_for(row, entry)
+            if change and row.draft.at is not None:
+                check_at(row.draft.at, self._store, self._now)
+        except Refusal as refusal:
+            bad_rows.add(BadRow(row.sheet, row.number, refusal.message))
+            return None
+        return change
+
+    def _result(self, *, created: int, replaced: int, removed: int) -> ImportResult:
+        parsed = self._parsed
+        return ImportResult(
+            created=created,
+            replaced=replaced + parsed.repeated,
+            skipped=parsed.skipped,
+            unchanged=parsed.unchanged + len(parsed.rows) - created - replaced,
+            removed=removed,
+            columns=parsed.columns,
+            ignored_columns=parsed.ignored_columns,
+        )
+
+    def _id(self, name: str) -> Id:
+        return self._store.workspace, self._store.generation, name
 
 
 @asynccontextmanager

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from datetime import UTC, tzinfo
 
 import msgspec
+from msgspec.structs import replace
 
 from app.domain import entries
 from app.domain.entries import Draft
@@ -48,13 +49,19 @@ class ImportRow(msgspec.Struct, frozen=True, gc=False, array_like=True):
     sheet: str | None
     number: int
     draft: Draft
-    at: int | None
     row_id: RowId | None
+
+    def identity(self) -> str | None:
+        """That of the entry which the row stands for. None if it can only add one."""
+        if self.draft.entry_id is not None:
+            return entries.identity_of(self.draft.key, self.draft.entry_id)
+        return str(self.row_id.number) if self.row_id else None
 
 
 @dataclass
 class ParsedFile:
-    rows: list[ImportRow] = field(default_factory=list)  # in order, with any repeated entry IDs
+    rows: list[ImportRow] = field(default_factory=list)
+    repeated: int = 0  # rows that have the entry ID of an earlier row, and have been merged with it
     skipped: int = 0
     unchanged: int = 0  # rows that are as exported, and so are not among `rows`
     columns: list[str] = field(default_factory=list)
@@ -84,7 +91,8 @@ class _Reader:
         self._finder = TableFinder(self._properties, self._key_header, self._time_header, Budget(limits.unpacked_bytes))
         self._bad_rows = BadRows()
         self._rows_left = limits.rows
-        self._seen_positions: set[int] = set()
+        self._places: dict[tuple[str, str], int] = {}  # in `parsed.rows`, by key and entry ID
+        self._seen_numbers: set[int] = set()
 
     def read(self, data: bytes) -> ParsedFile:
         with self._open(data) as sheets:
@@ -157,20 +165,32 @@ class _Reader:
         reader.refuse_footer(row)
         key, entry_id, at = reader.key(row), reader.entry_id(row), reader.at(row)
         value, data = entries.clean_value(reader.value(row))
-        draft = Draft(key=key, entry_id=entry_id, value=data.decode(), size=len(data))
+        draft = Draft(key=key, entry_id=entry_id, value=data.decode(), size=len(data), at=at)
         row_id = self._claim_row_id(reader.row_id(row), draft)
         if row_id and not self._options.overwrite and row_id.matches(draft.value, at):
             self.parsed.unchanged += 1
             return
         self._schema.check(value, draft.size)
-        self.parsed.rows.append(ImportRow(sheet=sheet, number=row.number, draft=draft, at=at, row_id=row_id))
+        self._keep(ImportRow(sheet=sheet, number=row.number, draft=draft, row_id=row_id))
+
+    def _keep(self, row: ImportRow) -> None:
+        """Of rows with one entry ID the last wins, in the place of the first, as if each were written in turn."""
+        rows, draft = self.parsed.rows, row.draft
+        place = self._places.setdefault((draft.key, draft.entry_id), len(rows)) if draft.entry_id else len(rows)
+        if place == len(rows):
+            rows.append(row)
+            return
+        earlier = rows[place]
+        at = earlier.draft.at if draft.at is None else draft.at
+        rows[place] = replace(row, draft=replace(draft, at=at), row_id=row.row_id or earlier.row_id)
+        self.parsed.repeated += 1
 
     def _claim_row_id(self, text: str | None, draft: Draft) -> RowId | None:
         """A Row ID counts once, so a copy of a row is a new row."""
         row_id = RowId.parse(text, self._store, draft.key, draft.entry_id) if text else None
-        if row_id is None or row_id.position in self._seen_positions:
+        if row_id is None or row_id.number in self._seen_numbers:
             return None
-        self._seen_positions.add(row_id.position)
+        self._seen_numbers.add(row_id.number)
         return row_id
 
 

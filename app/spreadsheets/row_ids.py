@@ -1,6 +1,6 @@
 """The Row ID of an exported row. It names the entry, and tells whether the row or the entry has changed since.
 
-It is the entry's position, a checksum that ties it to its store, key and entry ID, and digests of what was exported.
+It is the entry's number, a checksum that ties it to its store, key and entry ID, and digests of what was exported.
 """
 
 import re
@@ -14,12 +14,12 @@ from app.domain.stores import Store
 _ROW_ID = re.compile(r"r([0-9a-f]{1,15})-([0-9a-f]{12})-([0-9a-f]{16})([0-9a-f]{8})")
 
 
-def _as_sheets_do(number: str) -> int | float:
+def _decode_number(text: str) -> int | float:
     """A cell does not tell 80.0 from 80."""
-    return int(parsed) if (parsed := float(number)).is_integer() else parsed
+    return int(parsed) if (parsed := float(text)).is_integer() else parsed
 
 
-_decode = msgspec.json.Decoder(float_hook=_as_sheets_do).decode
+_decode = msgspec.json.Decoder(float_hook=_decode_number).decode
 _encode_sorted = msgspec.json.Encoder(order="sorted").encode
 
 
@@ -36,17 +36,17 @@ def _time_digest(at: int | None) -> str:
     return _digest(at, 4)
 
 
-def _checksum(store: Store, position: int, key: str, entry_id: str | None) -> str:
-    return _digest((store.id, store.generation, position, key, entry_id), 6)
+def _checksum(store: Store, number: int, key: str, entry_id: str | None) -> str:
+    return _digest((store.id, store.generation, number, key, entry_id), 6)
 
 
-def make_row_id(store: Store, position: int, key: str, entry_id: str | None, value: str, at: int | None) -> str:
+def make_row_id(store: Store, number: int, key: str, entry_id: str | None, value: str, at: int | None) -> str:
     # The letter keeps a spreadsheet from taking it for a number.
-    return f"r{position:x}-{_checksum(store, position, key, entry_id)}-{value_digest(value)}{_time_digest(at)}"
+    return f"r{number:x}-{_checksum(store, number, key, entry_id)}-{value_digest(value)}{_time_digest(at)}"
 
 
 class RowId(msgspec.Struct, frozen=True, gc=False, array_like=True):
-    position: int
+    number: int
     value_digest: str
     time_digest: str
 
@@ -54,9 +54,9 @@ class RowId(msgspec.Struct, frozen=True, gc=False, array_like=True):
     def parse(cls, text: str, store: Store, key: str, entry_id: str | None) -> "RowId | None":
         """None unless this store exported it, since it was last cleared, for this key and entry ID."""
         found = _ROW_ID.fullmatch(text.strip())
-        if not found or found[2] != _checksum(store, position := int(found[1], 16), key, entry_id):
+        if not found or found[2] != _checksum(store, number := int(found[1], 16), key, entry_id):
             return None
-        return cls(position, value_digest=found[3], time_digest=found[4])
+        return cls(number, value_digest=found[3], time_digest=found[4])
 
     def matches(self, value: str, at: int | None) -> bool:
         """Whether this is what was exported. No `at` changes nothing, since a write without one keeps the old one."""

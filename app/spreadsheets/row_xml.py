@@ -36,7 +36,7 @@ class ExportedEntry(msgspec.Struct, array_like=True, gc=False):
     value: str
     at: int | None  # only if its writer gave one
     updated_at: int
-    position: int
+    number: int
 
     @classmethod
     def of(cls, entry: Entry) -> "ExportedEntry":
@@ -44,9 +44,9 @@ class ExportedEntry(msgspec.Struct, array_like=True, gc=False):
             key=entry.key,
             entry_id=entry.entry_id,
             value=entry.value,
-            at=entry.at if entry.dated else None,
+            at=entry.given_at,
             updated_at=entry.updated_at,
-            position=entry.number,
+            number=entry.number,
         )
 
 
@@ -96,7 +96,7 @@ class RowRenderer:
 
     def render(self, number: int, entry: ExportedEntry) -> tuple[str, int]:
         """The XML of an entry's row, and how many cells its JSON takes."""
-        row_id = make_row_id(self._store, entry.position, entry.key, entry.entry_id, entry.value, entry.at)
+        row_id = make_row_id(self._store, entry.number, entry.key, entry.entry_id, entry.value, entry.at)
         cells = {
             layout.KEY: _text(layout.KEY_QUOTING[self._layout].to_cell(entry.key)),
             layout.STORED_ON: _time(entry.updated_at),

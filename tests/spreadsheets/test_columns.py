@@ -146,12 +146,12 @@ def test_the_key_and_time_columns_can_be_named_and_be_properties_too(tmp_path):
     book = book_of(["Note", "Due", "total"], ["a", datetime(2026, 7, 2), 1])
     [row] = read(save(tmp_path, book), SCHEMA, key_column="note", time_column="due", zone=BERLIN).rows
     assert (row.draft.key, row.draft.value) == ("a", '{"note":"a","due":"2026-07-02","total":1}')
-    assert to_datetime(row.at) == datetime(2026, 7, 2, tzinfo=BERLIN)
+    assert to_datetime(row.draft.at) == datetime(2026, 7, 2, tzinfo=BERLIN)
 
 
 def test_a_time_column_that_says_utc_is_in_utc_and_may_have_gaps(csv):
     first, second = read(csv("Key,At (UTC),total\na,2026-07-02 12:30,1\nb,,2"), SCHEMA, zone=BERLIN).rows
-    assert (to_datetime(first.at).isoformat(), second.at) == ("2026-07-02T12:30:00+00:00", None)
+    assert (to_datetime(first.draft.at).isoformat(), second.draft.at) == ("2026-07-02T12:30:00+00:00", None)
 
 
 def test_a_named_time_column_must_be_there_and_be_filled(csv):

@@ -5,9 +5,10 @@ import stat
 import subprocess
 
 import pytest
+from openpyxl import load_workbook
 
 from tests.harness.process import COMMAND
-from tests.spreadsheets.test_import_export import new_store, rows_of, workbook
+from tests.spreadsheets.test_import_export import new_store, rows_of, stored, workbook
 
 
 @pytest.fixture(scope="module")
@@ -52,6 +53,21 @@ def test_import_then_export_then_import_again(api, stepstore, tmp_path):
         "0 created, 0 replaced, 1 unchanged, 0 skipped.\nIgnored columns: 'Stored On (UTC)'.\n"
     )
     assert rows_of(api) == [("a", "x", 1)]
+
+
+def test_a_backfill_in_csv_and_a_restore_from_columns(api, stepstore, tmp_path):
+    api.updateStore(store="prices", changes={"maxEntriesPerKey": 1, "maxAgeDays": 36_500})
+    (tmp_path / "in.csv").write_text("sku,day,n\na,2020-01-02,2\na,2020-01-01,1\n")
+    done = stepstore("import", "prices", "in.csv", "--key-column=sku", "--time-column=day", "--time-zone=Asia/Tokyo")
+    assert done.stdout.splitlines()[1] == "Entries removed by maxEntriesPerKey: 1."
+    [entry] = stored(api, select="id at value")
+    assert entry["at"].startswith("2020-01-01T15:00:00")
+
+    stepstore("export", "prices", "out.xlsx", "--layout=columns")
+    assert load_workbook(tmp_path / "out.xlsx").active["D2"].value == 2
+    api.deleteEntry(store="prices", id=entry["id"])
+    assert stepstore("import", "prices", "out.xlsx", "--overwrite").stdout.startswith("1 created")
+    assert stored(api, select="id at value") == [entry]
 
 
 @pytest.mark.parametrize(

@@ -40,9 +40,9 @@ def download(api, store):
     return api.http.get(store["exportUrl"]).raise_for_status().content
 
 
-def counts(created=0, replaced=0, skipped=0, unchanged=0):
+def counts(created=0, replaced=0, skipped=0, unchanged=0, removed=0):
     expected = {"created": created, "replaced": replaced, "skipped": skipped, "unchanged": unchanged}
-    return expected | {"columns": ANY, "ignoredColumns": ANY}
+    return expected | {"removed": removed, "columns": ANY, "ignoredColumns": ANY}
 
 
 @pytest.fixture

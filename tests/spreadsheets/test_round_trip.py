@@ -166,4 +166,4 @@ def test_another_reader_sees_a_cell_of_its_type_for_each_property(tmp_path):
 @pytest.mark.parametrize("kind", Layout)
 @pytest.mark.parametrize("at", [None, JULY_2, JULY_2 + 1, 0, -(10**16)])
 def test_both_layouts_carry_the_writers_time_exactly(tmp_path, kind, at):
-    assert [row.at for row in read(export(tmp_path, [("k", None, {"n": 1})], kind, at=at)).rows] == [at]
+    assert [row.draft.at for row in read(export(tmp_path, [("k", None, {"n": 1})], kind, at=at)).rows] == [at]

@@ -4,6 +4,7 @@ import strawberry
 
 from app.api.schema.fields import Info, Operations, arg, doc
 from app.api.schema.scalars import Upload
+from app.domain import periods
 from app.domain.stores import Store
 from app.services import spreadsheets
 from app.spreadsheets.layout import Layout
@@ -33,6 +34,7 @@ class ImportResult:
     replaced: int = doc("Rows that replaced or edited an entry.")
     skipped: int = doc("Rows with an empty key.")
     unchanged: int = doc("Rows of this store's own export that needed no write.")
+    removed: int = doc("Entries, stored or imported, that `maxEntriesPerKey` drops because of this import.")
     columns: list[str] = doc("The file's headers. A refusal has them in `extensions.columns`.")
     ignored_columns: list[str] = doc("The headers of the columns that were not read.")
 
@@ -44,7 +46,14 @@ async def import_entries(
     file: Annotated[Upload, arg("An .xlsx or CSV file: keys, with a column for each property or JSON in `Value`.")],
     dry_run: Annotated[bool, arg("Report the counts or the refusal, and write nothing.")] = False,
     key_column: Annotated[str | None, arg("The header of the keys' column, if it is not `Key`.")] = None,
+    time_column: Annotated[str | None, arg("The header of the column for `at`, if it is not `At (UTC)`.")] = None,
+    time_zone: Annotated[str, arg("The IANA zone of the times that have no offset, such as Europe/Berlin.")] = "UTC",
+    overwrite: Annotated[
+        bool, arg("Let every row of the store's own export win over an entry that has since changed or gone.")
+    ] = False,
 ) -> spreadsheets.ImportResult:
     """Add the rows of a spreadsheet, all or nothing. IMPORT_REJECTED names up to 20 bad rows."""
-    options = ImportOptions(key_column=key_column)
+    options = ImportOptions(
+        key_column=key_column, time_column=time_column, zone=periods.time_zone(time_zone), overwrite=overwrite
+    )
     return await spreadsheets.import_entries(info.context, store, file, options, dry_run)

@@ -66,12 +66,19 @@ class EntryWriter:
         )
         return await self._batch.get(ENTRIES, found[0]) if found else None
 
-    def write(self, draft: Draft, source: Source, replacing: Entry | None, edited_by: str | None = None) -> Entry:
+    def write(
+        self,
+        draft: Draft,
+        source: Source,
+        replacing: Entry | None,
+        edited_by: str | None = None,
+        former_number: int | None = None,
+    ) -> Entry:
         """Add an entry, or replace one."""
         if draft.at is not None:
             entries.check_at(draft.at, self.store, self.now)
         version = self._last_write = max(self.now, self._last_write + 1)
-        entry = entries.written(self.store, draft, source, replacing, version, self.now, edited_by)
+        entry = entries.written(self.store, draft, source, replacing, version, self.now, edited_by, former_number)
         self._change(entry.identity, replacing, entry)
         return entry
 
