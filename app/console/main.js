@@ -8,6 +8,7 @@ import { currentAddress } from "./lib/address.js";
 import { fill, h } from "./lib/dom.js";
 import { can, viewer } from "./lib/viewer.js";
 import { endVisit, visitSignal } from "./lib/visit.js";
+import { locksScreen } from "./locks/locks.js";
 import { scopesScreen } from "./scopes/scopes.js";
 import { storesScreen } from "./stores/stores.js";
 import { tokensScreen } from "./tokens/tokens.js";
@@ -36,6 +37,7 @@ const SECTIONS = [
   { path: "scopes", title: "Scopes", icon: "tree", needs: "KEY_READ", screen: scopesScreen },
   { path: "keys", title: "Keys", icon: "key", needs: "KEY_READ", screen: keysScreen },
   { path: "queues", title: "Queues", icon: "queue", needs: "KEY_READ", screen: collectionsScreen },
+  { path: "locks", under: "keys", needs: "KEY_READ", screen: locksScreen },
   { path: "history", under: "keys", needs: "KEY_READ", screen: historyScreen },
   { path: "tokens", title: "Tokens", icon: "token", needs: "ADMIN", screen: tokensScreen },
   { path: "workspaces", title: "Workspaces", icon: "workspace", screen: workspacesScreen },

@@ -7,7 +7,16 @@ import pytest
 from sqlalchemy.dialects import sqlite
 from sqlalchemy.dialects.postgresql.asyncpg import dialect
 
-from app.db.repositories import collection_reads, entries, entry_retention, entry_scans, entry_writes, stores, tokens
+from app.db.repositories import (
+    collection_reads,
+    entries,
+    entry_retention,
+    entry_scans,
+    entry_writes,
+    overview,
+    stores,
+    tokens,
+)
 from app.db.repositories.entries import TIME_ORDER, Shape
 from app.db.tables import ENTRIES, ITEMS, STORES
 from app.domain.clock import NEVER
@@ -50,6 +59,8 @@ INDEXES = [
     (collection_reads.NEXT_DUE, ITEM, "items_by_due"),
     (collection_reads.IDS_IN_STATE, ITEM, "items_by_due"),
     (collection_reads.BLOCKED_IDS, ITEM | {"group": "g"}, "items_blocked"),
+    (overview._WITH_DEAD, NAMED | {"scope": ""}, "collections_with_dead"),
+    (overview._ACTIVITY[ITEMS], ITEM | {"above": "", "below": "z"}, "items_pkey"),
     (STORES.by_id, NAMED, "stores_pkey"),
     (stores._BY_NAME, NAMED, "stores_by_name"),
     (stores.PAGE, NAMED, "stores_by_name"),

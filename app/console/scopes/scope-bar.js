@@ -52,7 +52,12 @@ export function scopeBar(path, scope) {
   return h(
     "div",
     { class: "toolbar" },
-    segments("What to show", [tab("keys", "Keys"), tab("queues", "Queues"), tab("history", "History")]),
+    segments("What to show", [
+      tab("keys", "Keys"),
+      tab("queues", "Queues"),
+      tab("locks", "Locks"),
+      tab("history", "History"),
+    ]),
     h("nav", { class: "trail", "aria-label": "Scope" }, h("ol", null, steps)),
     h("a", { class: "aside", href: href("scopes") }, "Find another scope"),
   );

@@ -1,0 +1,101 @@
+// The locks that are held in one scope.
+
+import { PAGE_INFO, read, write } from "../lib/api.js";
+import { h } from "../lib/dom.js";
+import { counted, formatCount, formatTime, quoted } from "../lib/format.js";
+import { isComplete } from "../lib/scopes.js";
+import { repeat } from "../lib/timing.js";
+import { can } from "../lib/viewer.js";
+import { scopeBar, scopeIn } from "../scopes/scope-bar.js";
+import { scopesScreen } from "../scopes/scopes.js";
+import { actionsColumn, nameCell } from "../ui/cells.js";
+import { confirmDialog } from "../ui/dialog.js";
+import { emptyState, pageHeader } from "../ui/page.js";
+import { pagedTable } from "../ui/table.js";
+
+const REFRESH_MILLISECONDS = 2000;
+const MOST_SHOWN_HOLDERS = 10;
+
+const LOCK = "name slots holders { holder fence acquiredAt expiresAt }";
+const LOCKS = `query ($scope: ScopeInput!, $first: Int!, $after: String) {
+  locks(scope: $scope, first: $first, after: $after) { nodes { ${LOCK} } ${PAGE_INFO} }
+}`;
+const ONE_LOCK = `query ($scope: ScopeInput!, $name: String!) { lock(scope: $scope, name: $name) { ${LOCK} } }`;
+const BREAK =
+  "mutation ($scope: ScopeInput!, $name: String!) { freed: breakLock(scope: $scope, name: $name) }";
+
+function holderList({ holders }) {
+  const shown = holders
+    .slice(0, MOST_SHOWN_HOLDERS)
+    .map(({ holder, acquiredAt, expiresAt }) => [
+      nameCell(holder ?? "Unnamed"),
+      h("p", { class: "subtitle" }, `since ${formatTime(acquiredAt)}, until ${formatTime(expiresAt)} UTC`),
+    ]);
+  return [
+    shown,
+    holders.length > shown.length && h("p", null, `and ${formatCount(holders.length - shown.length)} more`),
+  ];
+}
+
+function breakLock(scope, seen, onDone) {
+  const { name } = seen;
+  confirmDialog({
+    title: `Break ${quoted(name)}?`,
+    body: [
+      h(
+        "p",
+        null,
+        "Its holders lose it but are not stopped, so they may go on working beside whoever gets it next.",
+      ),
+      h("div", null, holderList(seen)),
+    ],
+    submit: "Break Lock",
+    onDone,
+    async action() {
+      const { lock } = await read(ONE_LOCK, { scope, name });
+      if (!lock) return "The lock is already free.";
+      if (!lock.holders.every(({ fence }) => seen.holders.some((holder) => holder.fence === fence)))
+        throw new Error(
+          "Someone else has acquired it since, so it was left to them. Cancel, and look again.",
+        );
+      const { freed } = await write(BREAK, { scope, name });
+      return `Took the lock from ${counted(freed, "holder")}.`;
+    },
+  });
+}
+
+export function locksScreen({ params, signal }) {
+  const scope = scopeIn(params);
+  if (!isComplete(scope)) return scopesScreen({ params });
+  const reload = () => table.reload();
+  const table = pagedTable({
+    label: "Locks",
+    signal,
+    load: async (paging) => (await read(LOCKS, { scope, ...paging })).locks,
+    columns: [
+      { title: "Lock", class: "lead", cell: ({ name }) => nameCell(name) },
+      {
+        title: "Slots Taken",
+        cell: ({ holders, slots }) => `${formatCount(holders.length)} of ${formatCount(slots)}`,
+      },
+      { title: "Holders", class: "prose", cell: holderList },
+      actionsColumn({
+        label: "Break",
+        allowed: can("KEY_WRITE"),
+        run: (lock) => breakLock(scope, lock, reload),
+      }),
+    ],
+    empty: () =>
+      emptyState(
+        "token",
+        "No lock is held in this scope",
+        "A lock is listed here for as long as it is held.",
+      ),
+  });
+  repeat(reload, REFRESH_MILLISECONDS, signal);
+  return [
+    pageHeader({ title: "Locks", description: "Who holds each lock, and until when." }),
+    scopeBar("locks", scope),
+    table.element,
+  ];
+}
