@@ -41,7 +41,7 @@ class Settings(BaseSettings):
     history_days: float = Field(default=7, ge=0, le=limits.AGE_DAYS)
     history_max_bytes: NonNegativeInt = 256 * limits.MIB
 
-    import_max_rows: PositiveInt = 10_000
+    import_max_rows: PositiveInt = 100_000
     import_max_bytes: PositiveInt = 32 * limits.MIB
     import_max_unpacked_bytes: PositiveInt = 128 * limits.MIB
     import_max_key_characters: int = Field(default=limits.STORE_KEY_CHARACTERS, ge=1, le=limits.MANUAL_KEY_CHARACTERS)
