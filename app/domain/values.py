@@ -160,7 +160,8 @@ _EXACT = decimal.Context(prec=2 * limits.INTEGER_DIGITS)
 _INTEGERS = range(1 - 10 ** (limits.INTEGER_DIGITS - 1), 10**limits.INTEGER_DIGITS)
 
 _decode_decimals = msgspec.json.Decoder(float_hook=decimal.Decimal).decode
-_SHORT_BELOW = 1e9
+# Doubles of this size have no fraction, so adding it and taking it away rounds a number, faster than `round`.
+_ROUNDER = 1.5 * 2**52
 
 
 class Sum:
@@ -181,13 +182,15 @@ class Sum:
 
     def add_all(self, numbers: list[Number], largest: Number) -> None:
         """Like `add` for each, but several times as quick. `largest` is the greatest of their magnitudes."""
-        # No two decimals of up to 15 digits are one double. So millionths that lead back to it are what it prints as.
-        if largest < _SHORT_BELOW and type(sum(numbers)) is float:
-            millionths = [round(number * 1e6) for number in numbers]
-            if [each / 1e6 for each in millionths] == numbers:
-                exact = _EXACT.scaleb(sum(millionths), -6)
-                self._fractions = _EXACT.add(self._fractions or 0, exact)
-                return
+        # Most numbers are whole millionths. Below this total, the error of doubles is less than half of one.
+        if (
+            largest * len(numbers) < 10**9
+            and type(sum(numbers)) is float
+            and [(number * 1e6 + _ROUNDER - _ROUNDER) / 1e6 for number in numbers] == numbers
+        ):
+            millionths = round(math.fsum(numbers) * 1e6)
+            self._fractions = _EXACT.add(self._fractions or 0, _EXACT.scaleb(millionths, -6))
+            return
         with decimal.localcontext(_EXACT):
             total = sum(_decode_decimals(encode(numbers)))
             if type(total) is int:

@@ -15,7 +15,7 @@ from app.domain.periods import Period, period_around
 from tests.harness.client import refused
 from tests.harness.stores import new_store, write
 
-DECIMALS = st.integers(-(10**15), 10**15).map(lambda n: n / 10**6)
+DECIMALS = (st.integers(-(10**13), 10**13) | st.integers(-(10**16), 10**16)).map(lambda n: n / 10**6)
 
 
 @given(st.lists(st.lists(DECIMALS) | st.lists(st.integers() | st.floats(-1e300, 1e300) | DECIMALS), max_size=3))

@@ -126,7 +126,7 @@ async def _chunks(
                 return
             parameters |= zip(near, position, strict=True)
         # With room to spare, since a chunk that meets a larger value is read again.
-        rows = min(2 * rows, _CHUNK_ROWS, _CHUNK_BYTES // (2 * (largest or 1)))
+        rows = min(2 * rows, _CHUNK_ROWS, _CHUNK_BYTES * 3 // (4 * (largest or 1)))
 
 
 async def _is_narrow(reader: Reader, selection: Selection) -> bool:
