@@ -54,7 +54,7 @@ class Bank(NamedTuple):
 
 
 class Queue(NamedTuple):
-    """No lease ends by itself during a run."""
+    """No lease ends by itself during a run. A value such as `a/1` is in the group `a`."""
 
     items: tuple = ()
     leased: frozenset = frozenset()
@@ -69,12 +69,12 @@ class Queue(NamedTuple):
         return Queue((*self.items, value), self.leased, id or self.last_id)
 
     def shift(self, taken, count):
-        front = self._front(count)
-        return self._without(front) if taken in (None, front) else None
+        takeable = self._takeable(count)
+        return self._without(takeable) if taken in (None, takeable) else None
 
     def lease(self, taken):
-        front = self._front(1)
-        return self._replace(leased=self.leased.union(front)) if taken in (None, front) else None
+        takeable = self._takeable(1)
+        return self._replace(leased=self.leased.union(takeable)) if taken in (None, takeable) else None
 
     def ack(self, held, value):
         return self._without({value}) if value in self.leased and held is not False else None
@@ -82,8 +82,11 @@ class Queue(NamedTuple):
     def release(self, held, value):
         return self._replace(leased=self.leased - {value}) if value in self.leased and held is not False else None
 
-    def _front(self, count):
-        return tuple(item for item in self.items if item not in self.leased)[:count]
+    def _takeable(self, count):
+        oldest = {}
+        for item in self.items:
+            oldest.setdefault(item.partition("/")[0], item)
+        return tuple(item for item in oldest.values() if item not in self.leased)[:count]
 
     def _without(self, gone):
         return Queue(tuple(item for item in self.items if item not in gone), self.leased.difference(gone), self.last_id)
@@ -92,17 +95,19 @@ class Queue(NamedTuple):
 class Lock(NamedTuple):
     """No lock expires during a run. One who has released it holds nothing, whatever idempotency key they repeat."""
 
-    holder: str | None = None
+    slots: int = 1
+    holders: frozenset = frozenset()
     fence: int = 0
 
     def acquire(self, fence, holder):
+        is_full = len(self.holders) == self.slots
         if fence == TAKEN:
-            return self if self.holder else None
-        if self.holder or (fence is not None and fence <= self.fence):
+            return self if is_full else None
+        if is_full or (fence is not None and fence <= self.fence):
             return None
-        return Lock(holder, fence or self.fence)
+        return Lock(self.slots, self.holders | {holder}, fence or self.fence)
 
     def release(self, held, holder):
         if held is False:
-            return self if holder != self.holder else None
-        return Lock(None, self.fence) if holder == self.holder else None
+            return self if holder not in self.holders else None
+        return self._replace(holders=self.holders - {holder}) if holder in self.holders else None

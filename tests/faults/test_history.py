@@ -41,6 +41,11 @@ IMPOSSIBLE = {
     "items out of order": (Queue(), in_turn((1, "add", "a"), (2, "add", "b"), (("b",), "shift", 1))),
     "a lost lease": (Queue(), in_turn((1, "add", "a"), (("a",), "lease"), (False, "ack", "a"))),
     "two holders of a lock": (Lock(), in_turn((1, "acquire", "a"), (2, "acquire", "b"))),
+    "more holders than slots": (Lock(slots=2), in_turn((1, "acquire", "a"), (2, "acquire", "b"), (3, "acquire", "c"))),
+    "two leases in one group": (
+        Queue(),
+        in_turn((1, "add", "a/1"), (2, "add", "a/2"), (("a/1",), "lease"), (("a/2",), "lease")),
+    ),
     "a lock held by nobody": (Lock(), in_turn((TAKEN, "acquire", "a"))),
     "a fence that shrank": (Lock(), in_turn((2, "acquire", "a"), (True, "release", "a"), (1, "acquire", "b"))),
 }

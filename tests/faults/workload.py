@@ -13,7 +13,15 @@ from tests.faults.models import CONFLICT, TAKEN, Bank, Counter, Lock, Queue, Reg
 from tests.harness import eventually
 from tests.harness.client import Refused
 
-MODELS = {"register": Register(), "counter": Counter(), "bank": Bank(), "queue": Queue(), "lock": Lock()}
+MODELS = {
+    "register": Register(),
+    "counter": Counter(),
+    "bank": Bank(),
+    "queue": Queue(),
+    "groups": Queue(),
+    "lock": Lock(),
+    "semaphore": Lock(slots=2),
+}
 _ACCOUNTS = ("a", "b", "c")
 _FOR_THE_WHOLE_RUN = 86_400
 _PATIENCE_SECONDS = 180
@@ -55,8 +63,10 @@ class Worker:
         self._read_register()
         self._read_counter()
         self._read_bank()
-        self._read_queue()
+        self._read_queue("queue")
+        self._read_queue("groups")
         self.lock()
+        self.semaphore()
 
     def register(self):
         value = next(self._names)
@@ -85,37 +95,49 @@ class Worker:
             self._read_bank()
 
     def queue(self):
-        move, queue = self._random.random(), {"collection": "queue"}
-        if move < 0.5:
-            value = next(self._names)
-            self._write("queue", ("add", value), lambda item: int(item["id"]), "addToCollection", **queue, value=value)
-        elif move < 0.75:
-            count = self._random.randint(1, 2)
-            self._write("queue", ("shift", count), _values, "shiftCollection", **queue, count=count)
-        else:
-            for item in self._write(
-                "queue", ("lease",), _values, "leaseFromCollection", **queue, leaseSeconds=_FOR_THE_WHOLE_RUN
-            ):
-                if self._random.random() < 0.7:
-                    self._call("queue", ("ack", item["value"]), all, "ackItems", **queue, receipts=[item["receipt"]])
-                else:
-                    self._call(
-                        "queue", ("release", item["value"]), bool, "releaseItem", **queue, receipt=item["receipt"]
-                    )
+        self._use_queue("queue", None)
+
+    def groups(self):
+        self._use_queue("groups", self._random.choice("abcde"))
 
     def lock(self):
+        self._use_lock("lock")
+
+    def semaphore(self):
+        self._use_lock("semaphore")
+
+    def _use_queue(self, name, group):
+        move, queue = self._random.random(), {"collection": name}
+        if move < 0.5:
+            value = f"{group}/{next(self._names)}" if group else next(self._names)
+            self._write(
+                name, ("add", value), lambda item: int(item["id"]), "addToCollection", **queue, value=value, group=group
+            )
+        elif move < 0.75:
+            count = self._random.randint(1, 2)
+            self._write(name, ("shift", count), _values, "shiftCollection", **queue, count=count)
+        else:
+            for item in self._write(
+                name, ("lease",), _values, "leaseFromCollection", **queue, leaseSeconds=_FOR_THE_WHOLE_RUN
+            ):
+                if self._random.random() < 0.7:
+                    self._call(name, ("ack", item["value"]), all, "ackItems", **queue, receipts=[item["receipt"]])
+                else:
+                    self._call(name, ("release", item["value"]), bool, "releaseItem", **queue, receipt=item["receipt"])
+
+    def _use_lock(self, name):
         # As a run that is retried after it released the lock, which makes a fresh attempt under its old key.
         if self._holder is None or self._random.random() < 0.5:
             self._holder = next(self._names)
         holder = self._holder
         # Always repeatable: a lock whose token was lost would stay taken, and the rest of the round prove nothing.
         lock = self._call(
-            "lock", ("acquire", holder), lambda lock: lock["fence"] or TAKEN,
-            "acquireLock", name="lock", ttlSeconds=_FOR_THE_WHOLE_RUN, idempotencyKey=holder,
+            name, ("acquire", holder), lambda lock: lock["fence"] or TAKEN,
+            "acquireLock", name=name, slots=MODELS[name].slots, ttlSeconds=_FOR_THE_WHOLE_RUN, idempotencyKey=holder,
         )  # fmt: skip
         while lock["acquired"]:
             with suppress(Unanswered):
-                self._call("lock", ("release", holder), bool, "releaseLock", name="lock", lockToken=lock["lockToken"])
+                self._call(name, ("release", holder), bool, "releaseLock", name=name, lockToken=lock["lockToken"])
                 return
 
     def _read_register(self):
@@ -127,10 +149,10 @@ class Worker:
     def _read_bank(self):
         self._call("bank", ("get",), lambda keys: tuple(key["value"] or 0 for key in keys), "getValues", keys=_ACCOUNTS)
 
-    def _read_queue(self):
+    def _read_queue(self, name):
         self._call(
-            "queue", ("get",), lambda queue: _values(queue["items"]["nodes"]),
-            "collection", collection="queue", select="items(first: 1000) { nodes { value } }",
+            name, ("get",), lambda queue: _values(queue["items"]["nodes"]),
+            "collection", collection=name, select="items(first: 1000) { nodes { value } }",
         )  # fmt: skip
 
     def _write(self, *call, **arguments):

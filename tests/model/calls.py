@@ -26,6 +26,8 @@ TTL = {"ttlSeconds": seconds}
 GUARD = {"ifVersion": recent}
 PACED = {"rateLimit": st.fixed_dictionaries(RATE)}
 DELAY = {"delaySeconds": short}
+GROUPED = {"group": st.sampled_from(["g", "g", "k"]), "itemKey": st.sampled_from([None, None, "k"])}
+HOLDER = {"holder": st.sampled_from(["x", "y"])}
 APPEND = {"createIfMissing": st.booleans(), "appendListAsSingleItem": st.booleans(), "keepLast": count, **TTL}
 SET_FIELDS = {"set": st.dictionaries(st.sampled_from(["b", "c"]), value)}
 EDITS = {"increment": st.fixed_dictionaries({"z": number}), "remove": st.just(["a"]), **TTL}
@@ -42,7 +44,7 @@ step = st.one_of(
     call("delete", KEY),
     call("increment", KEY, TTL | {"valueToAdd": number}),
     call("append", KEY | {"value": value}, APPEND),
-    call("addToCollection", QUEUE | {"value": value}, DELAY),
+    call("addToCollection", QUEUE | {"value": value}, DELAY | GROUPED),
     call("ack", QUEUE | {"receipt": recent}),
 ).map(lambda pair: dict([pair]))
 transaction = call("transact", {"steps": st.lists(step, min_size=1, max_size=4)}, once)
@@ -60,12 +62,17 @@ key_write = st.one_of(
     call("deleteFromList", KEY | {"index": index}, GUARD | once),
 )
 
-add = call("addToCollection", QUEUE | {"value": value}, DELAY | once)
+add = call("addToCollection", QUEUE | {"value": value}, DELAY | GROUPED | once)
+# Here `dueAt` is seconds from now.
+item = st.one_of(
+    st.fixed_dictionaries({"value": value}, optional=GROUPED | when) for when in (DELAY, {"dueAt": st.integers(-1, 3)})
+)
 lease = call(
     "leaseFromCollection", QUEUE | {"count": count, "leaseSeconds": seconds}, PACED | once | {"maxAttempts": st.just(1)}
 )
 queue_write = st.one_of(
     add,
+    call("addItems", QUEUE | {"items": st.lists(item, min_size=1, max_size=4)}, once),
     lease,
     call("shiftCollection", QUEUE | {"count": count}, PACED | once),
     call("ackItems", QUEUE | {"receipts": several}),
@@ -89,7 +96,9 @@ churn = st.permutations(
 )
 
 coordination = st.one_of(
-    call("acquireLock", LOCK | {"ttlSeconds": short}, once),
+    call("acquireLock", LOCK | {"ttlSeconds": short}, HOLDER | once),
+    call("acquireLock", LOCK | {"ttlSeconds": short, "slots": st.just(2)}, HOLDER | once),
+    call("breakLock", LOCK, HOLDER),
     call("renewLock", LOCK | {"lockToken": recent, "ttlSeconds": short}),
     call("releaseLock", LOCK | {"lockToken": recent}),
     call("takeRateLimit", {"scope": scope, **RATE}, {"cost": count}),
@@ -111,5 +120,6 @@ read = st.one_of(
     call("getAllEntries", {"scope": scope}, {"prefix": prefix}),
     call("awaitGetValue", KEY | {"timeoutSeconds": st.just(0)}, {"until": condition}),
     call("collection", QUEUE),
+    call("lock", LOCK),
     call("scopes", {}),
 )

@@ -2,9 +2,10 @@
 
 import json
 
+from tests.model.collections import Collections
 from tests.model.expectations import Fails, moment
 from tests.model.keys import Keys
-from tests.model.queues import Queues
+from tests.model.locks import Locks
 
 IDS = ("project", "workflow", "run")
 STEPS = {
@@ -24,7 +25,7 @@ def _calls_in(name, arguments):
     return [(STEPS.get(kind), given) for step in arguments["steps"] for kind, given in step.items()]
 
 
-class Model(Keys, Queues):
+class Model(Keys, Collections, Locks):
     def __init__(self, now):
         super().__init__(now)
         self.records = {}
@@ -62,8 +63,8 @@ class Model(Keys, Queues):
             ]
         scope = arguments["scope"]
         if name == "acquireLock":
-            lock = self.locks.get((scope, arguments["name"]))
-            return first | {"expiresAt": moment(lock["end"])} if lock and lock["token"] is first["lockToken"] else None
+            lock = self.locks.get((scope, arguments["name"], first["lockToken"]))
+            return first | {"expiresAt": moment(lock["end"])} if lock else None
         if name == "leaseFromCollection":
             held = [(self._held(scope, arguments["collection"], item["receipt"].value), item) for item in first]
             return [self._shown(id) | {"receipt": item["receipt"]} for id, item in held if id] or None

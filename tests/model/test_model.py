@@ -17,7 +17,7 @@ from tests.harness.batches import in_one_batch, outcome_of
 from tests.harness.client import request_for
 from tests.harness.moments import DAY, pass_unswept
 from tests.model import calls
-from tests.model.expectations import compare
+from tests.model.expectations import compare, moment
 from tests.model.model import IDS, Model
 
 SCOPES = [("p", "w", "r"), ("p", "w"), ("p", "w", "r2"), ("p",), ()]
@@ -35,10 +35,14 @@ EVERYTHING_IN_A_SCOPE = """query($scope: ScopeInput!) {
   scope(scope: $scope) { keyCount }
   getAllKeys(scope: $scope) { nodes { key found value type length version createdAt updatedAt expiresAt } }
   collections(scope: $scope) {
-    nodes { name ready delayed leased dead items(first: 1000) { ...page } deadItems: items(dead: true) { ...page } }
+    nodes {
+      name ready delayed blocked leased dead
+      items(first: 1000) { ...page } deadItems: items(dead: true) { ...page }
+    }
   }
+  locks(scope: $scope) { nodes { name slots holders { holder fence acquiredAt expiresAt } } }
 }
-fragment page on ItemPage { nodes { id value attempts addedAt receipt leasedUntil } }"""
+fragment page on ItemPage { nodes { id value state dueAt group itemKey attempts addedAt receipt leasedUntil } }"""
 
 
 def on_the_wire(arguments):
@@ -67,6 +71,10 @@ class Agreement(RuleBasedStateMachine):
         arguments = dict(drawn)
         if "steps" in drawn:
             arguments["steps"] = [dict([self.completed(*pair)]) for step in drawn["steps"] for pair in step.items()]
+        if "items" in drawn:
+            arguments["items"] = [self.completed("item", item)[1] for item in drawn["items"]]
+        if "dueAt" in drawn:
+            arguments["dueAt"] = moment(self.model.now + drawn["dueAt"])
         if "scope" in drawn:
             arguments["scope"] = self.scopes[drawn["scope"]]
         target = drawn.get("key") or drawn.get("collection") or drawn.get("name")
@@ -159,6 +167,7 @@ class Agreement(RuleBasedStateMachine):
         keys = self.model.getValues(scope, self.model.names(scope))
         compare({"scope": {"keyCount": len(keys)}, "getAllKeys": {"nodes": keys}}, actual)
         compare(self.model.collections_in_full(scope), actual["collections"]["nodes"])
+        compare(self.model.all_locks(scope), actual["locks"]["nodes"])
 
 
 @pytest.mark.filterwarnings("ignore:Generating overly large repr")  # of the rules, which nothing prints
