@@ -17,6 +17,7 @@ from benchmarks.operations import OPERATIONS, SMALL_OPERATIONS
 from benchmarks.processes import Server
 from benchmarks.sections import (
     catalogue,
+    collections,
     connections,
     documents,
     endurance,
@@ -43,6 +44,8 @@ SECTIONS: dict[str, Callable[[Options], None]] = {
         waiting.consumers,
         growth.keys,
         growth.queues,
+        collections.groups,
+        collections.job_queues,
         spreadsheets.spreadsheets,
         spreadsheets.import_commit,
         stores.entries,

@@ -84,6 +84,7 @@ def machine() -> None:
         ["Python", ", ".join([platform.python_version(), f"SQLite {sqlite3.sqlite_version}", *python])],
         ["Node.js", ", ".join([_line(["node", "--version"]), *(" ".join(pin) for pin in npm.items())])],
         ["etcd", _line(["etcd", "--version"]).removeprefix("etcd Version: ")],
+        ["Redis", _line(["redis-server", "--version"]).partition("v=")[2].partition(" ")[0]],
         ["PostgreSQL", _line([str(Path(find_programs() or "", "postgres")), "--version"])],
         ["wrk", _line(["wrk", "--version"]).removeprefix("wrk ").partition(" [")[0]],
     ]
