@@ -1,3 +1,4 @@
+import io
 import json
 
 from openpyxl import Workbook, load_workbook
@@ -73,14 +74,38 @@ def test_a_rejected_row_is_named_and_the_mended_file_imports(console, page, work
     expect(console.rows).to_have_count(2)
 
 
-def test_a_csv_file_is_imported_by_the_chosen_key_column(console, page, workspace, tmp_path):
-    console.open(f"stores/{workspace.store()}").press("Import")
+def test_a_csv_file_is_imported_by_the_chosen_columns(console, page, workspace, tmp_path):
+    console.open(f"stores/{workspace.store(maxAgeDays=36_500, maxEntriesPerKey=1)}").press("Import")
     file = tmp_path / "ledger.csv"
-    file.write_text("Supplier;Total;Checked by\nacme;10,5;accounts\n")
+    file.write_text("Supplier;Total;Day;Checked by\nacme;3;2026-07-30 12:00;\nacme;10,5;2026-07-31 12:00;accounts\n")
     page.get_by_label("Excel or CSV file").set_input_files(file)
     expect(console.dialog).to_contain_text("The file cannot be imported")
+    expect(console.dialog).not_to_contain_text("keyColumn")
     page.get_by_label("Key column").select_option("Supplier")
+    page.get_by_label("Time column").select_option("Day")
+    page.get_by_label("Time zone").select_option("Europe/Berlin")
+    expect(console.dialog).to_contain_text("removes 1 entry for good")
     expect(console.dialog).to_contain_text("These columns are ignored: “Checked by”")
     console.submit("Import")
     expect(console.cells("Key")).to_have_text(["acme"])
     expect(console.cells("total")).to_have_text(["10.5"])
+    expect(console.cells("At (UTC)")).to_have_text(["2026-07-31 10:00:00"])
+
+
+def test_an_edited_export_overwrites_a_newer_entry_only_when_told_to(console, page, api, workspace, tmp_path):
+    store = workspace.store()
+    for entry_id in ["INV-1", "INV-2"]:
+        workspace.write("acme", {"total": 1}, entryId=entry_id)
+    workbook = load_workbook(io.BytesIO(api.http.get(api.store(store=store)["exportUrl"]).content))
+    [row] = [row for row in workbook.active.rows if row[1].value == "INV-1"]
+    row[2].value = '{"total": 5}'
+    workbook.save(tmp_path / "edited.xlsx")
+    workspace.write("acme", {"total": 2}, entryId="INV-1")
+
+    console.open(f"stores/{store}").press("Import")
+    page.get_by_label("Excel or CSV file").set_input_files(tmp_path / "edited.xlsx")
+    expect(console.dialog.get_by_role("alert")).to_contain_text("“Overwrite entries that changed since the export”")
+    page.get_by_label("Overwrite entries").check()
+    expect(console.dialog.locator(".stats > div")).to_have_text(["To create0", "To replace1", "Unchanged1", "To skip0"])
+    console.submit("Import")
+    assert api.entry(store=store, key="acme", entryId="INV-1")["value"]["total"] == 5

@@ -3,22 +3,33 @@
 import { upload } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
 import { formatCount, listed, quoted } from "../lib/format.js";
-import { field, notice, select } from "../ui/controls.js";
+import { countedEntries } from "../stores/store-actions.js";
+import { field, notice } from "../ui/controls.js";
 import { formDialog } from "../ui/dialog.js";
 import { stats } from "../ui/page.js";
+import { importOptions } from "./import-options.js";
 
 const COUNTS = { created: "To create", replaced: "To replace", unchanged: "Unchanged", skipped: "To skip" };
 
-const IMPORT = `mutation ($store: String!, $file: Upload!, $dryRun: Boolean!, $keyColumn: String) {
-  importEntries(store: $store, file: $file, dryRun: $dryRun, keyColumn: $keyColumn) {
-    ${Object.keys(COUNTS).join(" ")} columns ignoredColumns
-  }
+const IMPORT = `mutation (
+  $store: String!, $file: Upload!, $dryRun: Boolean!,
+  $keyColumn: String, $timeColumn: String, $timeZone: String!, $overwrite: Boolean!
+) {
+  importEntries(
+    store: $store, file: $file, dryRun: $dryRun,
+    keyColumn: $keyColumn, timeColumn: $timeColumn, timeZone: $timeZone, overwrite: $overwrite
+  ) { ${Object.keys(COUNTS).join(" ")} removed columns ignoredColumns }
 }`;
 
 const preview = (result) => [
   stats(
     Object.fromEntries(Object.entries(COUNTS).map(([name, label]) => [label, formatCount(result[name])])),
   ),
+  result.removed > 0 &&
+    notice(
+      "danger",
+      `This import removes ${countedEntries(result.removed)} for good, since their keys would be over the limit.`,
+    ),
   result.ignoredColumns.length > 0 &&
     notice("warning", `These columns are ignored: ${listed(result.ignoredColumns.map(quoted))}.`),
   h(
@@ -28,7 +39,7 @@ const preview = (result) => [
   ),
 ];
 
-const rejection = ({ message }) =>
+const rejection = (message) =>
   notice("danger", h("strong", null, "The file cannot be imported"), h("p", { class: "lines" }, message));
 
 function outcome(result) {
@@ -36,32 +47,14 @@ function outcome(result) {
   return `Imported: ${counts.map((name) => `${formatCount(result[name])} ${name}`).join(", ") || "nothing"}.`;
 }
 
-/** The choices of how to read a file, which are offered once its headers are known. */
-function optionFields() {
-  const keyColumn = select({});
-  const element = h("div", { class: "columns", hidden: true }, field("Key column", keyColumn));
-  return {
-    element,
-    /** @param {string[]} headers */
-    offer(headers) {
-      for (const control of [keyColumn]) {
-        const chosen = control.value;
-        const options = headers.map((header) => new Option(header, header, false, header === chosen));
-        fill(control, new Option("As in an export", ""), options);
-      }
-      element.hidden = !headers.length;
-    },
-    read: () => ({ keyColumn: keyColumn.value || null }),
-  };
-}
-
 export function importDialog(store, onDone) {
   const picker = h("input", { type: "file", accept: ".xlsx,.csv,.tsv,.txt", onchange: choose });
-  const options = optionFields();
+  const options = importOptions();
   const controls = h("fieldset", { class: "report" }, field("Excel or CSV file", picker), options.element);
   const report = h("div", { class: "report", "aria-live": "polite" });
   /** @type {File | null} A copy, so that what is imported is what was checked, even if the file is saved again. */
   let file = null;
+  let headers = [];
 
   async function send(dryRun) {
     const bar = h("progress", { max: 1, value: 0 });
@@ -86,6 +79,8 @@ export function importDialog(store, onDone) {
     const chosen = picker.files?.[0];
     submit.disabled = true;
     if (!chosen) return fill(report);
+    headers = [];
+    options.reset();
     file = new File([await chosen.arrayBuffer()], chosen.name);
     await check();
   }
@@ -94,16 +89,17 @@ export function importDialog(store, onDone) {
     const name = h("h3", null, file?.name);
     try {
       const result = await send(true);
-      options.offer(result.columns);
+      headers = result.columns;
       fill(report, name, preview(result));
       submit.disabled = false;
       submit.focus();
     } catch (error) {
-      options.offer(error.extensions?.columns ?? []);
-      fill(report, name, rejection(error));
+      headers = error.extensions?.columns ?? headers;
+      fill(report, name, rejection(options.reword(error.message)));
       // Otherwise choosing the same file, once mended, would not count as a change.
       picker.value = "";
     }
+    options.offer(headers);
   }
 
   options.element.addEventListener("change", check);
