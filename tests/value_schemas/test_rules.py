@@ -83,6 +83,7 @@ def nested(levels, wrap, core):
         (holding({}, **{"$schema": "https://schemas.invalid/mine"}), "schemas.invalid/mine"),
         (holding({"$schema": "https://schemas.invalid/mine"}), "schemas.invalid/mine"),
         (holding({"$schema": DRAFT_4, "exclusiveMinimum": 3}), "not valid JSON Schema"),
+        (holding({"minimum": None}), "null is not of type"),
         (holding({"id": "http://["}, id="https://schemas.invalid/", **{"$schema": DRAFT_4}), "http://["),
         (holding({"pattern": "(a"}), "'(a'"),
         (holding({}, **{"$defs": {"unused": {"pattern": "a**("}}}), "a**("),

@@ -4,6 +4,7 @@ jsonschema-rs gets this copy rather than the original. It would accept reference
 refuse those that are not strictly URIs (`#/$defs/Page[Item]`), and apply some keywords of other drafts.
 """
 
+import json
 import math
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -198,7 +199,11 @@ class Graph:
     def _check_form(self, schema: Any, draft: Draft) -> None:
         if self._is_new:
             for error in draft.metaschema.iter_errors(schema):
-                raise BadSchema(f"is not valid JSON Schema at '{pointer(error.path)}': {error.message}")
+                # jsonschema quotes the part at fault as Python writes it: None for null, True for true.
+                message = error.message
+                if message.startswith(python := repr(error.instance)):
+                    message = json.dumps(error.instance, ensure_ascii=False) + message.removeprefix(python)
+                raise BadSchema(f"is not valid JSON Schema at '{pointer(error.path)}': {message}")
 
 
 def pointer(steps: Any) -> str:
