@@ -9,12 +9,13 @@ from msgspec.structs import astuple
 from app.db.database import Columns, Transaction
 from app.db.notifier import Change
 from app.db.statements import Statement
-from app.db.tables import WITHHELD, WORKSPACES, Id, Row, Table
+from app.db.tables import ENTRIES, ITEMS, KEYS, WITHHELD, WORKSPACES, Id, Row, Table
 from app.db.usage import Usage
 from app.domain import history
 from app.domain.expiry import live
 from app.domain.limits import MIB
 
+BATCH_ROWS = 1_000
 BATCH_BYTES = 4 * MIB
 Address = tuple[Table[Any], Id]
 
@@ -38,7 +39,7 @@ class Batch:
         self._partial: dict[Address, Any] = {}
         self._unstored: defaultdict[Table[Any], dict[Id, Any]] = defaultdict(dict)
         # The edits of the command that is being applied, and those of the commands before it.
-        self._pending: list[Edit] = []
+        self.edits: list[Edit] = []
         self._accepted: list[Edit] = []
         self._unloaded_from = 0  # how far `_load_overwritten` has come
         self._keep(WORKSPACES, transaction.workspaces)
@@ -48,8 +49,8 @@ class Batch:
 
     @property
     def is_full(self) -> bool:
-        """Whether it holds so many large values that further work should wait for the next batch."""
-        return self._loaded_bytes > BATCH_BYTES or self._written_bytes > BATCH_BYTES
+        """Whether it holds so much that further work should wait for the next batch."""
+        return max(self._loaded_bytes, self._written_bytes) > BATCH_BYTES or len(self._accepted) > 2 * BATCH_ROWS
 
     async def load(self, addresses: Iterable[Address]) -> None:
         """Fetch rows ahead of their use, with one statement a table."""
@@ -113,7 +114,7 @@ class Batch:
     def put(self, table: Table[Row], id: Id, row: Row | None) -> None:
         """Store a row, or with None remove it. One that may exist must have been loaded, by `peek` at least."""
         rows = self._rows[table]
-        self._pending.append((table, id, rows[id] if id in rows else self._partial.get((table, id)), row))
+        self.edits.append((table, id, rows[id] if id in rows else self._partial.get((table, id)), row))
         rows[id] = self._unstored[table][id] = row
         self._written_bytes += getattr(row, "size", 0)
 
@@ -125,23 +126,34 @@ class Batch:
     def has_writes(self) -> bool:
         return bool(self._accepted or self.changes)
 
-    def accept(self) -> None:
-        """End a command that succeeded. It is refused after all if its workspace has no room for it."""
+    def adds_data(self) -> bool:
+        """Whether the command writes a value, or only creates rows. Removing, taking and settling do neither."""
+        only_creates = bool(self.edits)
+        for table, _, before, after in self.edits:
+            if after and (
+                table is KEYS or table is ENTRIES or (table is ITEMS and (not before or after.size > before.size))
+            ):
+                return True
+            only_creates = only_creates and after and not before
+        return bool(only_creates)
+
+    def accept(self, *, within_limit: bool = False) -> None:
+        """End a command that succeeded. With `within_limit`, it is refused after all if its workspace has no room."""
         added: dict[int, int] = {}
-        for table, id, before, after in self._pending:
+        for table, id, before, after in self.edits:
             if table.counted:
                 growth = (after.used_bytes if after else 0) - (before.used_bytes if before else 0)
                 added[id[0]] = added.get(id[0], 0) + growth
-        self._usage.add_bytes(added)
-        self._accepted += self._pending
-        self._pending = []
+        self._usage.add_bytes(added, within_limit)
+        self._accepted += self.edits
+        self.edits = []
         self._accepted_changes = len(self.changes)
         self._unloaded_from = 0
 
     def undo(self) -> None:
         """End a command that was refused, and take back its edits."""
-        while self._pending:
-            table, id, before, _ = self._pending.pop()
+        while self.edits:
+            table, id, before, _ = self.edits.pop()
             if _lacks_value(before):
                 # The edit has not been stored, so the database still has the row as it was.
                 del self._rows[table][id], self._unstored[table][id]
@@ -177,11 +189,11 @@ class Batch:
 
     async def _load_overwritten(self) -> None:
         """The command may yet be refused, and `undo` then needs the large values that are about to be overwritten."""
-        for place in range(self._unloaded_from, len(self._pending)):
-            table, id, before, after = self._pending[place]
+        for place in range(self._unloaded_from, len(self.edits)):
+            table, id, before, after = self.edits[place]
             if _lacks_value(before):
-                self._pending[place] = (table, id, await self._transaction.get(table, id), after)
-        self._unloaded_from = len(self._pending)
+                self.edits[place] = (table, id, await self._transaction.get(table, id), after)
+        self._unloaded_from = len(self.edits)
 
 
 def _lacks_value(row: object) -> bool:

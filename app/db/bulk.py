@@ -10,13 +10,11 @@ from app.db.batch import Address, Batch
 from app.db.database import Columns, Database
 from app.db.statements import Statement
 from app.db.tables import COLLECTIONS, ITEMS, Id, Table
-from app.db.writer import Command, Submit, Writer
-from app.domain.limits import MIB
+from app.db.writer import CHUNK_BYTES, Command, Submit, Writer
+from app.db.writer import CHUNK_ROWS as CHUNK_ROWS
 
-CHUNK_ROWS = 200
 # Most walks cover a few rows, and would otherwise read a whole chunk of their neighbours.
 _FIRST_CHUNK_ROWS = 16
-_CHUNK_BYTES = 2 * MIB
 
 Chunks = AsyncIterator[list[Id]]
 
@@ -70,7 +68,7 @@ def _chunk(found: list[Columns]) -> list[Id]:
     size = 0
     for columns in found:
         chunk.append(columns[:-1])
-        if (size := size + columns[-1]) > _CHUNK_BYTES:
+        if (size := size + columns[-1]) > CHUNK_BYTES:
             break
     return chunk
 

@@ -1,11 +1,11 @@
 """What the rest of the program asks of a database. `sqlite.py` and `postgres.py` provide it."""
 
-import asyncio
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Sequence
 from contextlib import AbstractAsyncContextManager
 from typing import Any
 
+from app.db.long_reads import LongReads
 from app.db.notifier import Change, Notifier
 from app.db.statements import Statement
 from app.db.tables import Id, Row, Table
@@ -74,8 +74,7 @@ class Database(Reader):
     def __init__(self, clock: Clock) -> None:
         self.clock = clock
         self.notifier = Notifier()
-        # Held around reads of any number of rows, so that they never take every connection.
-        self.long_reads = asyncio.Semaphore(READ_CONNECTIONS // 2)
+        self.long_reads = LongReads(READ_CONNECTIONS // 2)
 
     @abstractmethod
     def opened(self) -> AbstractAsyncContextManager[object]:
@@ -92,3 +91,20 @@ class Database(Reader):
     def sweeps(self) -> bool:
         """Whether this is the one node that applies retention."""
         return True
+
+    # The rest is for a database whose files are this process's to look after.
+
+    @property
+    def low_on_space(self) -> bool:
+        """Whether the space that is left must be kept for removals."""
+        return False
+
+    @property
+    def disk_bytes(self) -> int | None:
+        return None
+
+    async def bound_log(self) -> None:
+        return None
+
+    async def return_space(self) -> None:
+        return None

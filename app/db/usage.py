@@ -25,11 +25,11 @@ class Usage:
         number = self._last_numbers[workspace] = self._last_numbers[workspace] + 1
         return number
 
-    def add_bytes(self, added: dict[int, int]) -> None:
+    def add_bytes(self, added: dict[int, int], within_limit: bool) -> None:
         """Count what one command added to each workspace, or refuse it. A deleted workspace has no count."""
         for id, growth in added.items():
             if id in self._workspaces:
-                if growth > 0:
+                if growth > 0 and within_limit:
                     self._workspaces[id].require_room(self._used_bytes[id] + growth)
                 self._used_bytes[id] += growth
 

@@ -9,7 +9,7 @@ from typing import Any, Generic, TypeVar
 
 import msgspec
 
-from app.db.batch import BATCH_BYTES, Address, Batch
+from app.db.batch import BATCH_BYTES, BATCH_ROWS, Address, Batch
 from app.db.database import Database, DatabaseAway
 from app.db.notifier import Change
 from app.db.pace import Pace
@@ -22,8 +22,12 @@ log = logging.getLogger(__name__)
 Result = TypeVar("Result")
 
 _BATCH_COMMANDS = 256
-_BATCH_ROWS = 2_000
 _QUEUE_BYTES = 256 * MIB
+# What one command of a bulk change or a sweep handles.
+CHUNK_ROWS = 200
+CHUNK_BYTES = 2 * MIB
+_CATCH_UP_COMMITS = 20
+_NEXT_CHUNK_SECONDS = 0.005
 
 
 class Command(msgspec.Struct, Generic[Result], frozen=True):
@@ -62,12 +66,18 @@ class _Backlog:
         lane.appendleft(job) if first else lane.append(job)
         self._count(job, 1)
 
-    def take(self) -> list[_Job]:
+    @property
+    def has_sweeps(self) -> bool:
+        return None in self._lanes
+
+    def take(self, *, only_sweeps: bool = False) -> list[_Job]:
         """As many as one commit should hold."""
         jobs: list[_Job] = []
         rows = size = 0
-        while self._lanes and len(jobs) < _BATCH_COMMANDS and rows < _BATCH_ROWS and size < BATCH_BYTES:
-            lane = self._lanes.pop(workspace := next(iter(self._lanes)))
+        while self._lanes and len(jobs) < _BATCH_COMMANDS and rows < BATCH_ROWS and size < BATCH_BYTES:
+            if only_sweeps and not self.has_sweeps:
+                break
+            lane = self._lanes.pop(workspace := None if only_sweeps else next(iter(self._lanes)))
             jobs.append(job := lane.popleft())
             self._count(job, -1)
             if lane:
@@ -98,6 +108,9 @@ class Writer:
         self._on_commit = on_commit
         self._backlog = _Backlog()
         self._work = asyncio.Event()
+        self._sweep_queued = asyncio.Event()
+        # How much callers wrote in the last commit, in chunks.
+        self._written_chunks = 0.0
         self._closed = False
         self._loop = asyncio.get_running_loop()
         # The workspaces whose counters have jumped ahead since the database could last have been restored.
@@ -115,6 +128,8 @@ class Writer:
         answer: asyncio.Future[Result] = self._loop.create_future()
         self._backlog.add(_Job(command, answer, workspace))
         self._work.set()
+        if workspace is None:
+            self._sweep_queued.set()
         return answer
 
     @asynccontextmanager
@@ -132,7 +147,20 @@ class Writer:
             await self._work.wait()
             self._work.clear()
             while self._backlog.jobs:
-                await self._settle(self._backlog.take())
+                await self._settle(jobs := self._backlog.take())
+                if self._backlog.has_sweeps or any(job.workspace is None for job in jobs):
+                    await self._catch_up(min(round(1.5 * self._written_chunks), _CATCH_UP_COMMITS))
+
+    async def _catch_up(self, commits: int) -> None:
+        """A sweep removes one chunk a commit. To keep up, it gets several commits to itself after a large one."""
+        for _ in range(commits):
+            if not self._backlog.has_sweeps:
+                self._sweep_queued.clear()
+                try:
+                    await asyncio.wait_for(self._sweep_queued.wait(), _NEXT_CHUNK_SECONDS)
+                except TimeoutError:
+                    return
+            await self._settle(self._backlog.take(only_sweeps=True))
 
     async def _settle(self, jobs: list[_Job]) -> None:
         outcomes: list[Any]
@@ -166,14 +194,14 @@ class Writer:
         needs = [address for job in jobs for address in job.command.needs]
         workspaces = {id[0] for _, id in needs}
         outcomes: list[Any] = []
+        self._written_chunks = 0
         async with self._database.transaction(workspaces) as transaction:
             batch = Batch(transaction, self._lifted, len(jobs))
             await batch.load(needs)
             pace = Pace()
             for job in jobs:
                 try:
-                    outcome = None if job.answer.cancelled() else await job.command.apply(batch)
-                    batch.accept()
+                    outcome = None if job.answer.cancelled() else await self._apply(job, batch)
                 except DatabaseAway:
                     raise
                 except Refusal as refusal:
@@ -190,3 +218,16 @@ class Writer:
             changes = await batch.commit()
         self._lifted |= workspaces
         return outcomes, changes
+
+    async def _apply(self, job: _Job, batch: Batch) -> Any:
+        outcome = await job.command.apply(batch)
+        adds_data = batch.adds_data()
+        if adds_data and self._database.low_on_space:
+            raise Refusal(
+                Code.UNAVAILABLE,
+                "The server's disk is nearly out of space, so it takes only removals. Nothing changed; retry later.",
+            )
+        if job.workspace is not None:
+            self._written_chunks += max(len(batch.edits) / CHUNK_ROWS, job.command.size / CHUNK_BYTES)
+        batch.accept(within_limit=adds_data)
+        return outcome

@@ -42,6 +42,7 @@ class Metrics:
             "stepstore_waiters", "Calls and subscriptions that are waiting.", multiprocess_mode="livesum",
             registry=registry,
         )  # fmt: skip
+        self.disk_low = Gauge("stepstore_disk_low", "1 while only removals are accepted.", registry=registry)
         # Not `job`: Prometheus gives that label to everything it scrapes, and would rename ours.
         self.sweeps = Counter("stepstore_sweeps", "Runs of a retention task.", ["task", "outcome"], registry=registry)
         self.swept_rows = Counter("stepstore_swept_rows", "Rows that retention removed.", ["task"], registry=registry)

@@ -13,7 +13,7 @@ from app.db.writer import Command, Writer
 from app.domain import limits
 from app.domain.access import Access
 from app.domain.budget import Budget
-from app.domain.clock import SECOND
+from app.domain.clock import NEVER, SECOND
 from app.domain.errors import Code, Refusal
 from app.domain.shares import within_share
 from app.domain.stores import Store
@@ -63,7 +63,9 @@ class Node:
         self.database = database
         self.clock = database.clock
         self.metrics = Metrics()
-        self.history = History(settings.history_max_bytes, round(settings.history_days * limits.DAY_SECONDS * SECOND))
+        # History outlasts the keys that it is about. Were it to fill a small disk, removing them would free nothing.
+        history_bytes = min(settings.history_max_bytes, (database.disk_bytes or NEVER) // 8)
+        self.history = History(history_bytes, round(settings.history_days * limits.DAY_SECONDS * SECOND))
         self.writer = Writer(database, settings.max_queued_writes, self.history.record, self.metrics.batch_size.observe)
         self.authenticator = Authenticator(database, operator_secret)
 

@@ -61,7 +61,7 @@ async def long_read(call: Call) -> AsyncIterator[Snapshot]:
     """A snapshot for reading any number of entries. The read stops if its client leaves."""
     if call.on_wait:
         call.on_wait()
-    async with call.node.database.long_reads, call.node.database.snapshot() as snapshot:
+    async with call.node.database.long_reads(call.access.workspace), call.node.database.snapshot() as snapshot:
         yield snapshot
 
 
@@ -135,7 +135,7 @@ async def total_count(call: Call, page: EntryPage) -> int:
 
 
 async def _count(database: Database, selection: Selection, latest_only: bool) -> int:
-    async with database.long_reads, database.snapshot() as snapshot:
+    async with database.long_reads(selection.store.workspace), database.snapshot() as snapshot:
         if not latest_only:
             return await entry_scans.count(snapshot, selection)
         total = 0

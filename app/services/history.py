@@ -64,7 +64,8 @@ async def _look(
 ) -> tuple[list[Change], bool, int | None]:
     """A page of changes, whether there are more, and the position after the page."""
     database, scope = call.node.database, selection.scope
-    async with database.long_reads if selection.is_filtered else nullcontext(), database.snapshot() as snapshot:
+    admitted = database.long_reads(scope.workspace) if selection.is_filtered else nullcontext()
+    async with admitted, database.snapshot() as snapshot:
         if (workspace := await snapshot.get(WORKSPACES, (scope.workspace,))) is None:
             raise workspaces.deleted()
         after, before = workspace.history_dropped_through, NEVER

@@ -30,6 +30,7 @@ from app.domain.expiry import live
 from app.domain.idempotency import label_of_generation
 from app.domain.stores import WHOLE_WORKSPACE
 from app.runtime.node import Node
+from app.services.disk import bound_log, return_space
 from app.services.history import erase_deleted_values, trim_history
 from app.services.store_retention import apply_store_limits
 
@@ -98,10 +99,9 @@ async def purge_debris(node: Node) -> int:
 
 def jobs(node: Node) -> dict[Job, float]:
     """Each job and the seconds between its runs. They run apart, so that a long one delays no other."""
-    prompt = (expire_keys, erase_deleted_values, expire_the_rest, purge_debris)
-    return dict.fromkeys(prompt, _PROMPT_SECONDS) | dict.fromkeys(
-        (apply_store_limits, trim_history), node.settings.sweep_seconds
-    )
+    prompt = (expire_keys, erase_deleted_values, expire_the_rest, purge_debris, bound_log, return_space)
+    periodic = (apply_store_limits, trim_history)
+    return dict.fromkeys(prompt, _PROMPT_SECONDS) | dict.fromkeys(periodic, node.settings.sweep_seconds)
 
 
 @asynccontextmanager

@@ -1,5 +1,7 @@
 """What one workspace may take of a server: bytes, waiters and queued writes."""
 
+import asyncio
+
 import pytest
 
 from tests.harness.batches import outcome_of, writer_held
@@ -95,3 +97,17 @@ def test_one_workspace_cannot_fill_the_write_queue_or_keep_another_behind_it(sta
         server.run(lambda: [answer.add_done_callback(answered.append) for answer in spy.answers])
     assert (outcome_of(last), outcome_of(flood[-1])) == ({"value": 1}, {"value": 400})
     assert answered.index(spy.answers[-1]) == 1
+
+
+def test_one_workspace_cannot_take_every_long_read(server, api):
+    other, done = server.new_workspace(), asyncio.Event()
+    [(id,)] = server.sql(f"SELECT id FROM workspaces WHERE name = '{other.workspace_name}'")
+
+    async def read_until_done():
+        async with server.node.database.long_reads(id):
+            await done.wait()
+
+    reads = server.run(lambda: [asyncio.create_task(read_until_done()) for _ in range(8)])
+    assert api.getAllEntries(scope=PROJECT) == {}
+    server.run(done.set)
+    server.run(asyncio.gather, *reads)

@@ -114,7 +114,7 @@ class PostgresDatabase(Database):
     async def fetch(self, statement: Statement, /, **parameters: Any) -> list[Columns]:
         if not statement.scans:
             return await self._shared.fetch(statement, parameters)
-        async with self.long_reads, self._session() as session:
+        async with self.long_reads(parameters.get("workspace")), self._session() as session:
             return await session.fetch(statement, **parameters)
 
     async def get(self, table: Table[Row], id: Id) -> Row | None:

@@ -124,7 +124,7 @@ async def items(
     database: Database, id: Id, dead: bool, start: int, first: int, budget: Budget
 ) -> tuple[list[Item], bool]:
     statement, now = _DEAD_PAGE if dead else _LIVING_PAGE, database.clock.now()
-    async with database.long_reads, database.snapshot() as snapshot:
+    async with database.long_reads(id[0]), database.snapshot() as snapshot:
         found, more = await reading.page(
             snapshot, ITEMS, statement, first, budget, **parameters_of(id), due_at=DEAD, id=start, start=start, now=now
         )

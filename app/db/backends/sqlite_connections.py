@@ -1,0 +1,165 @@
+"""A connection to the SQLite file.
+
+Indexed statements take microseconds, less than a hop to a thread and back, so they run on the event
+loop. What can take long, a commit's sync or a scan, runs on the connection's aiosqlite thread.
+"""
+
+import asyncio
+import sqlite3
+from collections.abc import Awaitable, Callable, Collection, Sequence
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar
+
+import aiosqlite
+from sqlalchemy import ClauseElement, delete, select
+from sqlalchemy.dialects.sqlite import dialect, insert
+
+from app.db.database import Columns, DatabaseAway, Snapshot, Transaction
+from app.db.notifier import Change
+from app.db.pace import Pace
+from app.db.statements import Statement
+from app.db.tables import Id, Row, Table
+
+T = TypeVar("T")
+
+_DIALECT = dialect()
+_ROWS_AT_A_TIME = 16
+_OUTSIDE_LOCK_SECONDS = 5
+
+
+class DiskFull(DatabaseAway):
+    pass
+
+
+class _Locked(DatabaseAway):
+    pass
+
+
+_AWAY = {
+    sqlite3.SQLITE_BUSY: _Locked,
+    sqlite3.SQLITE_FULL: DiskFull,
+    sqlite3.SQLITE_CANTOPEN: DatabaseAway,
+    sqlite3.SQLITE_IOERR: DatabaseAway,
+    sqlite3.SQLITE_READONLY: DatabaseAway,
+}
+
+
+def _translated(error: sqlite3.OperationalError) -> Exception:
+    code = error.sqlite_errorcode & 0xFF
+    return _AWAY[code](error.sqlite_errorname) if code in _AWAY else error
+
+
+def _sql(clause: ClauseElement) -> str:
+    return str(clause.compile(dialect=_DIALECT))
+
+
+@cache
+def _rest_of_row(table: Table[Any], whole: bool) -> str:
+    """The columns after the id. The driver's cost is by the column, and the caller has the id."""
+    columns = list(table.c if whole else table.rows().selected_columns)[len(table.id_names) :]
+    return _sql(select(*columns).where(*table.matching(*table.id_names)))
+
+
+@cache
+def _upsert(table: Table[Any]) -> str:
+    row = insert(table.sql)
+    updates = {column.name: column for column in row.excluded if column.name not in table.id_names}
+    return _sql(row.on_conflict_do_update(table.id_names, set_=updates))
+
+
+@cache
+def _delete(table: Table[Any]) -> str:
+    return _sql(delete(table.sql).where(*table.matching(*table.id_names)))
+
+
+class Connection(Snapshot):
+    def __init__(self, path: Path, pragmas: Sequence[str]) -> None:
+        # No waiting for locks, which would stop the event loop. `run_on_thread` can wait.
+        self.direct = sqlite3.connect(path, isolation_level=None, check_same_thread=False, timeout=0)
+        self.threaded = aiosqlite.Connection(lambda: self.direct, iter_chunk_size=_ROWS_AT_A_TIME)
+        for pragma in pragmas:
+            self.run(f"PRAGMA {pragma}")
+
+    def run(self, sql: str, parameters: Sequence[Any] = ()) -> list[Columns]:
+        try:
+            return self.direct.execute(sql, parameters).fetchall()
+        except sqlite3.OperationalError as error:
+            raise _translated(error) from None
+
+    async def on_thread(self, work: Awaitable[T]) -> T:
+        try:
+            return await work
+        except sqlite3.OperationalError as error:
+            raise _translated(error) from None
+        except asyncio.CancelledError:
+            # The connection must be idle before anyone else gets it.
+            self.direct.interrupt()
+            await self.threaded.rollback()
+            raise
+
+    def pragma(self, name: str) -> int:
+        return int(self.run(f"PRAGMA {name}")[0][0])
+
+    async def run_on_thread(self, sql: str, wait_seconds: float = 0) -> None:
+        """Run a statement to its end, waiting so long for any lock that it needs."""
+        self.run(f"PRAGMA busy_timeout={round(wait_seconds * 1000)}")
+        try:
+            await self.on_thread(self.threaded.executescript(sql))
+        finally:
+            self.run("PRAGMA busy_timeout=0")
+
+    async def fetch(self, statement: Statement, /, **parameters: Any) -> list[Columns]:
+        sql, arguments = statement.render(_DIALECT, parameters)
+        if statement.scans:
+            return [tuple(row) for row in await self.on_thread(self.threaded.execute_fetchall(sql, arguments))]
+        return self.run(sql, arguments)
+
+    async def get(self, table: Table[Row], id: Id) -> Row | None:
+        found = self.run(_rest_of_row(table, True), id)
+        return table.row(*id, *found[0]) if found else None
+
+    async def load(self, table: Table[Any], ids: Collection[Id]) -> list[Columns]:
+        sql, pace = _rest_of_row(table, False), Pace()
+        found: list[Columns] = []
+        for id in ids:
+            if rest := self.run(sql, id):
+                found.append(id + rest[0])
+            if pace.is_due():
+                await pace.rest()
+        return found
+
+    def end(self) -> None:
+        if self.direct.in_transaction:
+            self.run("ROLLBACK")
+
+
+class WriteConnection(Connection, Transaction):
+    # Raises if the disk has no room for the transaction.
+    before_commit: Callable[[], None]
+
+    async def begin(self) -> None:
+        try:
+            self.run("BEGIN IMMEDIATE")
+        except _Locked:  # by an outside tool, such as a backup agent
+            await self.run_on_thread("BEGIN IMMEDIATE", _OUTSIDE_LOCK_SECONDS)
+
+    async def store(self, table: Table[Any], rows: Sequence[Columns]) -> None:
+        await self._run_many(_upsert(table), rows)
+
+    async def delete(self, table: Table[Any], ids: Sequence[Id]) -> None:
+        await self._run_many(_delete(table), ids)
+
+    async def _run_many(self, sql: str, rows: Sequence[Columns]) -> None:
+        pace = Pace()
+        for start in range(0, len(rows), _ROWS_AT_A_TIME):
+            try:
+                self.direct.executemany(sql, rows[start : start + _ROWS_AT_A_TIME])
+            except sqlite3.OperationalError as error:
+                raise _translated(error) from None
+            if pace.is_due():
+                await pace.rest()
+
+    async def commit(self, changes: Sequence[Change]) -> None:
+        self.before_commit()
+        await self.on_thread(self.threaded.commit())
