@@ -103,7 +103,8 @@ async def erase_deleted_values(node: Node) -> int:
 async def trim_history(node: Node) -> int:
     dropped = 0
     async for ids in bulk.under(node.database, WORKSPACES, ()):
-        for id in ids:
-            while rows := await node.writer.submit(Command([(WORKSPACES, id)], partial(node.history.trim, id=id[0]))):
+        for (id,) in ids:
+            trim = Command([(WORKSPACES, (id,))], partial(node.history.trim, id=id))
+            while await node.history.is_past_bounds(node.database, id) and (rows := await node.writer.submit(trim)):
                 dropped += rows
     return dropped

@@ -102,11 +102,18 @@ class History(msgspec.Struct, frozen=True):
                 while wanted > 0 and (freed := (await _drop_oldest(batch, id, wanted, -NEVER))[1]):
                     wanted -= freed
 
+    async def is_past_bounds(self, database: Database, id: int) -> bool:
+        oldest = await database.fetch(_OLDEST, workspace=id, limit=1)
+        is_too_old = any(at < database.clock.now() - self.longest for _, at, _ in oldest)
+        return is_too_old or self._excess(await database.get(WORKSPACES, (id,))) > 0
+
     async def trim(self, batch: Batch, id: int) -> int:
         """Drop a chunk of what is past the bounds, and tell how many changes that was."""
-        workspace = await batch.get(WORKSPACES, (id,))
-        excess = workspace.history_bytes - (self.most_bytes if self.longest else 0) if workspace else 0
+        excess = self._excess(await batch.get(WORKSPACES, (id,)))
         return (await _drop_oldest(batch, id, excess, batch.now - self.longest))[0]
+
+    def _excess(self, workspace: Workspace | None) -> int:
+        return workspace.history_bytes - (self.most_bytes if self.longest else 0) if workspace else 0
 
 
 def _fitted(change: Change) -> Change:
