@@ -4,6 +4,7 @@ from random import Random
 
 import pytest
 
+from app.db.repositories import entry_scans
 from app.domain.conditions import Comparison, Condition, Filter
 from tests.harness.client import refused
 from tests.harness.stores import new_store, numbers
@@ -96,9 +97,10 @@ def test_a_value_is_read_as_the_schemas_type(api):
 
 
 @pytest.mark.parametrize("prefix", ["", "a", "b"], ids=["all keys", "few keys", "most keys"])
-def test_a_scan_of_many_chunks_meets_each_entry_once(api, prefix):
+def test_a_scan_of_many_chunks_meets_each_entry_once(api, prefix, monkeypatch):
     """Few distinct times, so that chunks end among ties, and some values so large that chunks must shrink."""
     new_store(api)
+    monkeypatch.setattr(entry_scans, "_CHUNK_ROWS", 20)
     random = Random(2)
     entries = [
         {

@@ -50,21 +50,29 @@ class Matches(NamedTuple):
     column: list[Any]
 
 
-def _index(shape: Shape, order: tuple[str, ...]) -> list[ColumnElement[bool]]:
-    return entries.time_index(shape) if order == TIME_ORDER else [*IN_STORE, using("key_time")]
+def _range(shape: Shape, order: tuple[str, ...], among_ties: bool) -> list[ColumnElement[bool]]:
+    """A part of an index. Its bounds need `number` only among entries of the same time, and are quicker without."""
+    index = entries.time_index(shape) if order == TIME_ORDER else [*IN_STORE, using("key_time")]
+    return [*index, *(bound(order if among_ties else order[:-1], side) for side in ("start", "end"))]
+
+
+def _is_among_ties(parameters: dict[str, Any]) -> bool:
+    return bool(parameters["start_number"] or parameters["end_number"])
 
 
 @cache
-def _boundary(shape: Shape, order: tuple[str, ...], backwards: bool) -> Statement:
+def _boundary(shape: Shape, order: tuple[str, ...], among_ties: bool, backwards: bool) -> Statement:
     """The position that lies `limit` rows further on. It reads only the index."""
     columns = [ENTRIES.c[name] for name in order]
-    rest = select(*columns).where(*_index(shape, order), bound(order, "start"), bound(order, "end"))
+    rest = select(*columns).where(*_range(shape, order, among_ties))
     ordered = rest.order_by(*(column.desc() if backwards else column for column in columns))
     return Statement(ordered.limit(literal_column("1")).offset(LIMIT), scans=True)
 
 
 @cache
-def _chunk(shape: Shape, order: tuple[str, ...], with_values: bool, columns: tuple[str, ...]) -> Statement:
+def _chunk(
+    shape: Shape, order: tuple[str, ...], among_ties: bool, with_values: bool, columns: tuple[str, ...]
+) -> Statement:
     """A count, the largest size, and then the joined values and columns. Values over `most_bytes` are left out."""
     size = ENTRIES.c.size
     joined: list[ColumnElement[Any]] = [literal_column("0"), literal_column("''")]
@@ -79,8 +87,7 @@ def _chunk(shape: Shape, order: tuple[str, ...], with_values: bool, columns: tup
     else:
         window = (ENTRIES.c.at >= bindparam("from"), ENTRIES.c.at < bindparam("to"))
         tests = [*entries.row_tests(shape._replace(by_prefix=False)), *window]
-    within = (*_index(shape, order), bound(order, "start"), bound(order, "end"), *tests)
-    return Statement(select(func.count(), *joined).where(*within), scans=True)
+    return Statement(select(func.count(), *joined).where(*_range(shape, order, among_ties), *tests), scans=True)
 
 
 class _Joined(FunctionElement[str]):
@@ -111,13 +118,15 @@ async def _chunks(
         parameters |= {"start_key": selection.prefix, "end_key": parameters["prefix_end"]}
     starts, ends = [f"start_{name}" for name in order], [f"end_{name}" for name in order]
     near, far = (ends, starts) if backwards else (starts, ends)
-    boundary, chunk = _boundary(shape, order, backwards), _chunk(shape, order, with_values, columns)
     rows = _CHUNK_ROWS if newest_first is None else _FIRST_CHUNK_ROWS
     while True:
+        boundary = _boundary(shape, order, _is_among_ties(parameters), backwards)
         # A range holds its start, and not its end.
         [position] = await reader.fetch(boundary, **parameters, limit=rows - backwards) or [()]
+        if position and not backwards and position[-2] != parameters["start_at"]:
+            position = (*position[:-1], 0)
         within = parameters | dict(zip(far, position, strict=False))
-        most_bytes = _CHUNK_BYTES // rows
+        chunk, most_bytes = _chunk(shape, order, _is_among_ties(within), with_values, columns), _CHUNK_BYTES // rows
         [(total, largest, *joined)] = await reader.fetch(chunk, **within, most_bytes=most_bytes)
         if not total or largest <= most_bytes:
             if total:
