@@ -29,7 +29,7 @@ class Batch:
         self.commands = commands
         # What its commands did to keys, in order, for history and triggers.
         self.changes: list[history.Change] = []
-        self._accepted_changes = 0
+        self.accepted_changes = 0
         # What a repository wants to remember between the commands of this batch.
         self.notes: dict[Any, Any] = {}
         self._transaction = transaction
@@ -147,7 +147,7 @@ class Batch:
         self._usage.add_bytes(added, within_limit)
         self._accepted += self.edits
         self.edits = []
-        self._accepted_changes = len(self.changes)
+        self.accepted_changes = len(self.changes)
         self._unloaded_from = 0
 
     def undo(self) -> None:
@@ -160,7 +160,7 @@ class Batch:
             else:
                 self._rows[table][id] = self._unstored[table][id] = before
             self.notes.clear()
-        del self.changes[self._accepted_changes :]
+        del self.changes[self.accepted_changes :]
         self._unloaded_from = 0
 
     async def commit(self) -> list[Change]:

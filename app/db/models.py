@@ -38,6 +38,7 @@ class Workspace(SQLModel, table=True):
     last_number: int = _number()
     history_bytes: int = _number()
     history_dropped_through: int = _number()
+    triggers_stamp: int = _number()
 
 
 class _InWorkspace(SQLModel):
@@ -134,6 +135,24 @@ class Erasure(_InWorkspace, table=True):
 
     version: int = _number(key=True)
     remaining: int = _number()
+
+
+class Trigger(_InWorkspace, table=True):
+    __tablename__ = "triggers"
+    __table_args__ = (_expiry_index("triggers"),)
+
+    id: str = _text(key=True)
+    name: str = _text()
+    source_path: str | None = _text()
+    below: int = _number()
+    store: str | None = _text()
+    prefix: str = _text()
+    conditions: str = _text()
+    target_path: str = _text()
+    collection: str = _text()
+    issued_by: str | None = _text()
+    created_at: int = _number()
+    expires_at: int | None = _number()
 
 
 class IdempotencyRecord(_InWorkspace, table=True):

@@ -18,6 +18,7 @@ from app.domain.rate_limits import RateLimit, RateLimitPage
 from app.domain.sign_in import SignInCode
 from app.domain.stores import Debris, EntryCount, Store
 from app.domain.tokens import Token
+from app.domain.triggers import Trigger
 from app.domain.workspaces import Workspace
 
 Row = TypeVar("Row", bound=msgspec.Struct)
@@ -81,6 +82,7 @@ SIGN_IN_CODES = Table(models.SignInCode, SignInCode)
 KEYS = Table(models.Key, Key, announced=True)
 CHANGES = Table(models.Change, Change)
 ERASURES = Table(models.Erasure, Erasure)
+TRIGGERS = Table(models.Trigger, Trigger)
 IDEMPOTENCY_RECORDS = Table(models.IdempotencyRecord, IdempotencyRecord, announced=True)
 COLLECTIONS = Table(models.Collection, Collection, announced=True)
 ITEMS = Table(models.Item, Item)
@@ -97,7 +99,7 @@ DEBRIS = Table(models.Debris, Debris)
 
 OF_A_GENERATION: tuple[Table[Any], ...] = (ENTRIES, SERIES, STORE_WRITERS)
 OF_A_WORKSPACE: tuple[Table[Any], ...] = (
-    CHANGES, ERASURES,
+    CHANGES, ERASURES, TRIGGERS,
     TOKENS, KEYS, IDEMPOTENCY_RECORDS, COLLECTIONS, ITEMS, ITEM_GROUPS, ITEM_KEYS,
     LOCKS, RATE_LIMITS, RATE_LIMIT_PAGES, STORES, *OF_A_GENERATION,
 )  # fmt: skip

@@ -99,11 +99,13 @@ class Writer:
         self,
         database: Database,
         capacity: int,
+        after_command: Callable[[Batch], Awaitable[None]],
         before_commit: Callable[[Batch], Awaitable[None]],
         on_commit: Callable[[int], object],
     ) -> None:
         self._database = database
         self._capacity = capacity
+        self._after_command = after_command
         self._before_commit = before_commit
         self._on_commit = on_commit
         self._backlog = _Backlog()
@@ -227,6 +229,7 @@ class Writer:
                 Code.UNAVAILABLE,
                 "The server's disk is nearly out of space, so it takes only removals. Nothing changed; retry later.",
             )
+        await self._after_command(batch)
         if job.workspace is not None:
             self._written_chunks += max(len(batch.edits) / CHUNK_ROWS, job.command.size / CHUNK_BYTES)
         batch.accept(within_limit=adds_data)

@@ -55,5 +55,9 @@ def to_datetime(moment: int) -> datetime:
     return _EPOCH + timedelta(microseconds=moment)
 
 
+def to_text(moment: int) -> str:
+    return to_datetime(moment).isoformat(timespec="microseconds").removesuffix("+00:00") + "Z"
+
+
 def from_datetime(moment: datetime) -> int:
     return (moment - _EPOCH) // timedelta(microseconds=1)

@@ -81,6 +81,7 @@ class IssuedToken(msgspec.Struct, frozen=True):
 
 class DependentKind(NameEnum):
     TOKEN = auto()
+    TRIGGER = auto()
 
 
 class Dependent(msgspec.Struct, frozen=True):

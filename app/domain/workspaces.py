@@ -22,6 +22,8 @@ class Workspace(msgspec.Struct, frozen=True, gc=False):
     history_bytes: int = 0
     # The changes up to this number have been dropped from its history, or were never recorded.
     history_dropped_through: int = 0
+    # Changes whenever its triggers do. 0 if it has never had one.
+    triggers_stamp: int = 0
 
     def require_room(self, used_bytes: int) -> None:
         if self.byte_limit is not None and used_bytes > self.byte_limit:

@@ -9,6 +9,7 @@ import msgspec
 
 from app.db.database import Database
 from app.db.repositories.history import History
+from app.db.repositories.triggers import Triggers
 from app.db.writer import Command, Writer
 from app.domain import limits
 from app.domain.access import Access
@@ -66,7 +67,13 @@ class Node:
         # History outlasts the keys that it is about. Were it to fill a small disk, removing them would free nothing.
         history_bytes = min(settings.history_max_bytes, (database.disk_bytes or NEVER) // 8)
         self.history = History(history_bytes, round(settings.history_days * limits.DAY_SECONDS * SECOND))
-        self.writer = Writer(database, settings.max_queued_writes, self.history.record, self.metrics.batch_size.observe)
+        self.writer = Writer(
+            database,
+            settings.max_queued_writes,
+            after_command=Triggers(settings.trigger_max_bytes).fire,
+            before_commit=self.history.record,
+            on_commit=self.metrics.batch_size.observe,
+        )
         self.authenticator = Authenticator(database, operator_secret)
 
         self.stopping = False

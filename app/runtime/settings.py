@@ -40,6 +40,7 @@ class Settings(BaseSettings):
     sweep_seconds: float = Field(default=60, gt=0, le=limits.DAY_SECONDS)
     history_days: float = Field(default=7, ge=0, le=limits.AGE_DAYS)
     history_max_bytes: NonNegativeInt = 256 * limits.MIB
+    trigger_max_bytes: PositiveInt = 1024 * limits.MIB
 
     import_max_rows: PositiveInt = 100_000
     import_max_bytes: PositiveInt = 32 * limits.MIB

@@ -22,6 +22,7 @@ from app.db.tables import (
     RATE_LIMITS,
     SIGN_IN_CODES,
     TOKENS,
+    TRIGGERS,
     Id,
     Table,
 )
@@ -70,7 +71,9 @@ async def expire_keys(node: Node) -> int:
 
 
 async def expire_the_rest(node: Node) -> int:
-    return await _expire(node, LOCKS, RATE_LIMITS, RATE_LIMIT_PAGES, TOKENS, SIGN_IN_CODES, ITEMS, IDEMPOTENCY_RECORDS)
+    return await _expire(
+        node, LOCKS, RATE_LIMITS, RATE_LIMIT_PAGES, TOKENS, TRIGGERS, SIGN_IN_CODES, ITEMS, IDEMPOTENCY_RECORDS
+    )
 
 
 async def purge(node: Node, workspace: int, generation: int) -> int:

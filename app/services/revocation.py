@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from app.db.batch import Batch
 from app.db.database import Reader
 from app.db.repositories import tokens as repository
-from app.db.tables import TOKENS, WORKSPACES, Id, Table
+from app.db.tables import TOKENS, TRIGGERS, WORKSPACES, Id, Table
 from app.db.writer import Command
 from app.domain import limits
 from app.domain.access import Access, Permission, no_such_token
@@ -30,7 +30,7 @@ class _Kind(NamedTuple):
     ended: Callable[[Any], Any] = lambda row: None
 
 
-_KINDS = {DependentKind.TOKEN: _Kind(TOKENS)}
+_KINDS = {DependentKind.TOKEN: _Kind(TOKENS), DependentKind.TRIGGER: _Kind(TRIGGERS)}
 
 
 async def require_live(batch: Batch, access: Access) -> None:

@@ -21,6 +21,7 @@ from app.domain.paging import Page, Paging, just_after
 from app.domain.scopes import DEPTHS, Scope, ScopeKind, ScopeRef, path_of, scope_at
 from app.runtime.node import Call
 from app.services.history import remove_history
+from app.services.triggers import delete_triggers_in
 
 
 def get_scope(call: Call, ref: ScopeRef) -> Scope:
@@ -103,6 +104,8 @@ async def delete_scope(call: Call, ref: ScopeRef) -> int:
         chunks = bulk.walk(call.node.database, table, (scope.workspace, scope.path), inside)
         return await bulk.change_all(call.write, table, chunks, remove or partial(_remove, table))
 
+    # First, or removing the keys could add events to a collection that has just been emptied.
+    await delete_triggers_in(call, scope)
     await remove_from(ITEMS, remove_item)
     await remove_from(LOCKS)
     await remove_from(RATE_LIMITS)

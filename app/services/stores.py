@@ -8,6 +8,7 @@ from app.db import reading
 from app.db.batch import Batch
 from app.db.database import Reader
 from app.db.repositories import stores as repository
+from app.db.repositories import triggers
 from app.db.tables import STORES, WORKSPACES
 from app.db.writer import Command
 from app.domain import limits, stores
@@ -156,6 +157,8 @@ async def remove_entries(call: Call, reference: str, *, keep_store: bool) -> int
             if keep_store
             else None,
         )
+        if not keep_store:
+            await triggers.remove_where(batch, store.workspace, lambda trigger: trigger.store == store.id)
         return store.entry_count
 
     return await call.write(Command([(STORES, id)], apply))

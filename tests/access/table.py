@@ -42,6 +42,10 @@ def _lock(world):
     return LOCK | {"lockToken": world.lock_token}
 
 
+def _trigger(source):
+    return {"name": "new", "source": source, "target": QUEUE}
+
+
 def _step(name, arguments, abroad):
     def steps(world):
         return {"steps": [{name: arguments(world) if callable(arguments) else arguments}]}
@@ -160,6 +164,17 @@ MANAGING = [
     Row("query", "tokens", ("ADMIN",), {}, {"nodes": [{"name": "admin"}]}),
     Row("mutation", "createToken", ("ADMIN",), _TOKEN, {"token": {"name": "new"}}),
     Row("query", "revocationPreview", ("ADMIN",), lambda world: {"id": world.token_id}, None),
+    Row("query", "triggers", ("ADMIN",), {}, {"nodes": []}),
+    Row("mutation", "createTrigger", ("ADMIN", *WRITE), _trigger({"keys": {"scope": RUN}}), {"name": "new"}),
+    Row(
+        "mutation",
+        "createTrigger",
+        ("ADMIN", "STORE_READ", *WRITE),
+        _trigger({"entries": {"store": "prices"}}),
+        "STORE_NOT_FOUND",
+        "on entries",
+    ),
+    Row("mutation", "deleteTrigger", ("ADMIN",), lambda world: {"id": world.trigger_id}, False),
     Row("mutation", "createSignInLink", OPERATOR, {}, "FORBIDDEN"),
     Row("mutation", "revokeToken", ("ADMIN",), lambda world: {"id": world.token_id}, False),
     Row("query", "tokens", OPERATOR, lambda world: {"workspace": world.name}, "FORBIDDEN", "by name"),

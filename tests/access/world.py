@@ -35,6 +35,9 @@ _FURNISH = """mutation($scope: ScopeInput!, $mark: JSON, $entry: JSON!, $store: 
   takeRateLimit(scope: $scope, name: "calls", limit: 1, perSeconds: $long) { allowed }
   store: createStore(input: $store) { id }
   entry: writeEntry(store: "prices", key: "tea", entryId: "1", value: $entry, origin: {project: "p"}) { id }
+  trigger: createTrigger(
+    name: "only-at-home", source: {keys: {scope: $scope, prefix: "none"}}, target: {scope: $scope, collection: "events"}
+  ) { id }
   spare: createToken(input: {name: "only-at-home", role: VIEWER}) { token { id } }
 }"""
 
@@ -51,6 +54,7 @@ class World:
         self.lock_token = made["lock"]["lockToken"]
         self.store_id = made["store"]["id"]
         self.entry_id = made["entry"]["id"]
+        self.trigger_id = made["trigger"]["id"]
         self.token_id = made["spare"]["token"]["id"]
 
     def issue(self, **token):

@@ -15,7 +15,7 @@ _NAME = re.compile(r"<([a-z]+)>")
 
 
 class Runner:
-    """`<name>` in an answer matches any word, and stands for that word in later examples."""
+    """`<name>` in an answer matches any word, and stands for that word in later examples. `<number>` has no quotes."""
 
     def __init__(self, server, client, folder):
         self._server = server
@@ -34,8 +34,9 @@ class Runner:
         actual = send(_NAME.sub(lambda name: self.names[name[1]], example))
         if answer_language == "json":
             # Compared as text, so that 1 is not true or 1.0, and the order of members counts.
-            actual, answer = (json.dumps(json.loads(each)) for each in (actual, answer))
-        match = re.fullmatch(_NAME.sub(r"(?P<\1>[\\w.=-]+)", re.escape(answer)), actual)
+            actual = json.dumps(json.loads(actual))
+            answer = json.dumps(json.loads(answer.replace("<number>", '"<number>"'))).replace('"<number>"', "<number>")
+        match = re.fullmatch(_NAME.sub(r"(?P<\1>[\\w.:=-]+)", re.escape(answer)), actual)
         assert match, f"{example}\nanswered\n{actual}\nand not\n{answer}"
         self.names |= match.groupdict()
 

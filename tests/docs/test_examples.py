@@ -43,7 +43,9 @@ def test_the_draining_recipe_keeps_to_its_rate(server, workflow):
     assert len(rest.result()["leaseFromCollection"]) == 3
 
 
-@pytest.mark.parametrize("page", ["keys.md", "history.md", "collections.md", "locks.md", "stores.md", "access.md"])
+@pytest.mark.parametrize(
+    "page", ["keys.md", "history.md", "triggers.md", "collections.md", "locks.md", "stores.md", "access.md"]
+)
 def test_the_examples_of_a_page(server, api, tmp_path, page):
     Runner(server, server.operator if page == "access.md" else api, tmp_path).run((DOCS / page).read_text())
 

@@ -20,7 +20,7 @@ from app.api.schema.fields import (
 )
 from app.api.schema.rate_limits import RateLimitInput
 from app.api.schema.scalars import JSON, DateTime, Long
-from app.api.schema.scopes import InScope
+from app.api.schema.scopes import InScope, ScopeInput
 from app.domain import collections as domain
 from app.domain.collections import ItemState, ItemView, Lease
 from app.domain.overview import preview
@@ -97,6 +97,12 @@ class Collection:
     leased: Long = doc("Items that a consumer holds.")
     dead: Long = doc("Items that used up their attempts.")
     items = resolved(page_of(Item), _items)
+
+
+@strawberry.input(description="Names a collection.")
+class CollectionInput:
+    scope: ScopeInput = doc("The scope that it is in.")
+    collection: str = doc("Its name.")
 
 
 @operations.query(Collection)

@@ -32,6 +32,7 @@ from app.api.schema import (
     stores,
     tokens,
     transactions,
+    triggers,
     watching,
     workspaces,
 )
@@ -42,6 +43,7 @@ _FEATURES = (
     keys,
     watching,
     history,
+    triggers,
     scopes,
     transactions,
     collections,

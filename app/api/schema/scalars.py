@@ -10,7 +10,7 @@ from graphql import language as ast
 from strawberry.types.scalar import ScalarDefinition
 
 from app.domain import limits
-from app.domain.clock import to_datetime
+from app.domain.clock import to_text
 from app.domain.errors import Code, Refusal
 from app.domain.moments import parse_moment
 from app.domain.values import too_deep
@@ -88,10 +88,6 @@ def _parse_date_time(value: object) -> datetime:
     return moment
 
 
-def _show_date_time(moment: int) -> str:
-    return to_datetime(moment).isoformat(timespec="microseconds").removesuffix("+00:00") + "Z"
-
-
 def _parse_upload(value: object) -> UploadedFile:
     if not isinstance(value, UploadedFile):
         raise _bad("An Upload is a file, sent in a GraphQL multipart request.")
@@ -111,7 +107,7 @@ SCALARS: dict[object, ScalarDefinition] = {
     DateTime: strawberry.scalar(
         name="DateTime",
         description="An ISO 8601 date and time. Output is RFC 3339, in UTC. Input needs Z or an offset.",
-        serialize=_show_date_time,
+        serialize=to_text,
         parse_value=_parse_date_time,
     ),
     Upload: strawberry.scalar(
