@@ -15,6 +15,7 @@ from app.db.tables import ENTRIES, STORES
 from app.db.writer import Command
 from app.domain import entries, limits
 from app.domain.access import Permission
+from app.domain.budget import too_large
 from app.domain.conversion import convert_to_schema
 from app.domain.entries import BY_HAND, Draft, Entry, NewEntry, Origin, Source
 from app.domain.errors import Code, Refusal
@@ -89,6 +90,7 @@ class _Write:
         self._drafts: list[Draft] = []
         # Held back for the writer: the schema may be an old one, and a repeat is owed its first result.
         self._refusal: Refusal | None = None
+        self._unread = 0  # entries that were not turned into drafts, because of it
         self.needs: Sequence[Address] = ()
         self.size = 0
 
@@ -106,6 +108,7 @@ class _Write:
                     await pace.rest()
         except Refusal as refusal:
             self._refusal = self._blame(refusal, len(self._drafts))
+            self._unread = len(given) - len(self._drafts)
             if not convert:  # no schema had a part in it
                 raise
         try:
@@ -152,7 +155,8 @@ class _Write:
             | ({} if draft.at is None else {"at": draft.at})
             for draft in self._drafts
         )
-        return *drafts, {"manual": self._source.manual, "origin": run, "document": self._source.document}
+        source = {"manual": self._source.manual, "origin": run, "document": self._source.document}
+        return *drafts, *[None] * self._unread, source
 
     def record(self, written: list[Entry]) -> object:
         return [(e.number, e.version, e.at, e.created_at, e.updated_at, e.retained) for e in written]
@@ -196,6 +200,8 @@ async def _write(
             known.clear()
         known[name] = store
         write = await _Write(store, reference, source, numbered=many).prepare(given, convert)
+        if many and write.size > call.budget.room:
+            raise too_large()
         command = once(write, call.access, idempotency_key, operation, store.id, None if many else given[0].key)
 
         async def apply(batch: Batch) -> list[Entry]:

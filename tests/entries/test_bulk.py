@@ -37,6 +37,13 @@ def test_a_call_takes_up_to_1000_entries(api):
         api.writeEntries(store="s", entries=[ENTRY] * 1_001)
 
 
+def test_entries_whose_answer_would_be_too_large_are_not_written(api):
+    copies = " ".join(f"v{n}: value" for n in range(70))
+    with refused("RESULT_TOO_LARGE"):
+        api.writeEntries(store="s", entries=[ENTRY | {"value": {"pad": "x" * 250_000}}] * 2, select=copies)
+    assert numbers(api) == []
+
+
 def test_a_repeat_gets_the_first_answer_and_writes_nothing(api):
     api.updateStore(store="s", changes={"maxEntriesPerKey": 2})
     entries = [ENTRY | {"at": "2020-01-01T00:00:00Z"}, ENTRY | {"entryId": "e"}, ENTRY, ENTRY | {"entryId": "e"}]
@@ -47,6 +54,9 @@ def test_a_repeat_gets_the_first_answer_and_writes_nothing(api):
     assert api.entries(store="s")["nodes"] == first[2:]
     with refused("IDEMPOTENCY_CONFLICT"):
         api.writeEntries(**call | {"entries": [ENTRY | {"at": "2021-01-01T00:00:00Z"}, *entries[1:]]})
+
+    with refused("IDEMPOTENCY_CONFLICT"):
+        api.writeEntries(**call | {"entries": [*entries, ENTRY | {"value": {"n": "x"}}]}, convert=True)
 
     by_hand = {"store": "s", "key": "l", "value": {}, "entryId": "e", "idempotencyKey": "i"}
     assert api.createEntry(**by_hand) == api.createEntry(**by_hand)
