@@ -361,7 +361,7 @@ class StoreWriter(_EntryCount, table=True):
     __tablename__ = "store_writers"
 
 
-class Debris(_InGeneration, table=True):
+class PendingPurge(_InGeneration, table=True):
     __tablename__ = "pending_purges"
 
     created_at: int = _number()

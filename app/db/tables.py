@@ -16,7 +16,7 @@ from app.domain.keys import Key
 from app.domain.locks import Lock
 from app.domain.rate_limits import RateLimit, RateLimitPage
 from app.domain.sign_in import SignInCode
-from app.domain.stores import Debris, EntryCount, Store
+from app.domain.stores import EntryCount, PendingPurge, Store
 from app.domain.tokens import Token
 from app.domain.triggers import Trigger
 from app.domain.workspaces import Workspace
@@ -95,7 +95,7 @@ STORES = Table(models.Store, Store, announced=True)
 ENTRIES = Table(models.Entry, Entry)
 SERIES = Table(models.Series, EntryCount)
 STORE_WRITERS = Table(models.StoreWriter, EntryCount)
-DEBRIS = Table(models.Debris, Debris)
+PENDING_PURGES = Table(models.PendingPurge, PendingPurge)
 
 OF_A_GENERATION: tuple[Table[Any], ...] = (ENTRIES, SERIES, STORE_WRITERS)
 OF_A_WORKSPACE: tuple[Table[Any], ...] = (
@@ -103,4 +103,4 @@ OF_A_WORKSPACE: tuple[Table[Any], ...] = (
     TOKENS, KEYS, IDEMPOTENCY_RECORDS, COLLECTIONS, ITEMS, ITEM_GROUPS, ITEM_KEYS,
     LOCKS, RATE_LIMITS, RATE_LIMIT_PAGES, STORES, *OF_A_GENERATION,
 )  # fmt: skip
-ALL: tuple[Table[Any], ...] = (WORKSPACES, SIGN_IN_CODES, *OF_A_WORKSPACE, DEBRIS)
+ALL: tuple[Table[Any], ...] = (WORKSPACES, SIGN_IN_CODES, *OF_A_WORKSPACE, PENDING_PURGES)

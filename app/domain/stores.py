@@ -48,7 +48,7 @@ class EntryCount(msgspec.Struct, frozen=True, gc=False):
     total: int
 
 
-class Debris(msgspec.Struct, frozen=True, gc=False):
+class PendingPurge(msgspec.Struct, frozen=True, gc=False):
     """Rows that nothing refers to any more: one generation of a store, or a whole workspace."""
 
     workspace: int

@@ -1,4 +1,4 @@
-"""Removes what has expired, outgrown its store's limits, or been cut loose. Starts with the server."""
+"""Removes what has expired, is past its store's limits, or was deleted. Starts with the server."""
 
 import asyncio
 import logging
@@ -13,11 +13,11 @@ from app.db.database import DatabaseAway
 from app.db.repositories import idempotency, keys, stores
 from app.db.repositories.collections import remove_item
 from app.db.tables import (
-    DEBRIS,
     IDEMPOTENCY_RECORDS,
     ITEMS,
     KEYS,
     LOCKS,
+    PENDING_PURGES,
     RATE_LIMIT_PAGES,
     RATE_LIMITS,
     SIGN_IN_CODES,
@@ -90,19 +90,22 @@ async def purge(node: Node, workspace: int, generation: int) -> int:
     )
 
 
-async def purge_debris(node: Node) -> int:
+async def purge_deleted(node: Node) -> int:
     removed = 0
-    for debris in await stores.debris(node.database):
-        if debris.generation != WHOLE_WORKSPACE or node.clock.now() >= debris.created_at + _STRAGGLER_SECONDS * SECOND:
-            id = (debris.workspace, debris.generation)
+    for pending in await stores.pending_purges(node.database):
+        if (
+            pending.generation != WHOLE_WORKSPACE
+            or node.clock.now() >= pending.created_at + _STRAGGLER_SECONDS * SECOND
+        ):
+            id = (pending.workspace, pending.generation)
             removed += await purge(node, *id)
-            await bulk.discard_all(node.writer, DEBRIS, bulk.under(node.database, DEBRIS, id))
+            await bulk.discard_all(node.writer, PENDING_PURGES, bulk.under(node.database, PENDING_PURGES, id))
     return removed
 
 
 def jobs(node: Node) -> dict[Job, float]:
     """Each job and the seconds between its runs. They run apart, so that a long one delays no other."""
-    prompt = (expire_keys, erase_deleted_values, expire_the_rest, purge_debris, bound_log, return_space)
+    prompt = (expire_keys, erase_deleted_values, expire_the_rest, purge_deleted, bound_log, return_space)
     periodic = (apply_store_limits, trim_history)
     return dict.fromkeys(prompt, _PROMPT_SECONDS) | dict.fromkeys(periodic, node.settings.sweep_seconds)
 

@@ -143,13 +143,13 @@ async def update_store(call: Call, reference: str, changes: dict[str, Any], if_v
 
 
 async def remove_entries(call: Call, reference: str, *, keep_store: bool) -> int:
-    """Cut the entries loose in one write. Retention purges them afterwards."""
+    """One write puts the entries out of reach, by ending their generation. Retention purges them afterwards."""
     found = await existing(call, reference, Permission.STORE_DELETE)
     id = (found.workspace, found.id)
 
     async def apply(batch: Batch) -> int:
         store = await locked(batch, found)
-        repository.cut_loose(batch, store.workspace, store.generation)
+        repository.schedule_purge(batch, store.workspace, store.generation)
         batch.put(
             STORES,
             id,

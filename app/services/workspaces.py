@@ -88,7 +88,7 @@ async def delete_workspace(call: Call, name: str) -> bool:
             raise not_found(name)
         batch.put(WORKSPACES, (workspace,), None)
         await repository.remove_tokens(batch, workspace)
-        stores.cut_loose(batch, workspace, WHOLE_WORKSPACE)
+        stores.schedule_purge(batch, workspace, WHOLE_WORKSPACE)
 
     await call.write(Command([(WORKSPACES, (workspace,))], apply))
     await retention.purge(call.node, workspace, WHOLE_WORKSPACE)

@@ -12,7 +12,7 @@ def test_deleting_a_workspace_removes_all_that_it_holds_and_nothing_else(server)
         table.name for table in (tables.WORKSPACES, *tables.OF_A_WORKSPACE)
     }
     assert server.operator.deleteWorkspace(name=doomed.name) is True
-    assert {table for table, _ in rows(server, number)} == {tables.DEBRIS.name}
+    assert {table for table, _ in rows(server, number)} == {tables.PENDING_PURGES.name}
     server.advance(60)
     server.sweep()
     assert rows(server, number) == []

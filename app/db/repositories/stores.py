@@ -3,9 +3,9 @@ from sqlalchemy import Text, bindparam, func, select
 from app.db.batch import Batch
 from app.db.database import Reader
 from app.db.statements import LIMIT, Statement
-from app.db.tables import DEBRIS, STORE_WRITERS, STORES
+from app.db.tables import PENDING_PURGES, STORE_WRITERS, STORES
 from app.domain.entries import Origin
-from app.domain.stores import Debris, Store, is_id
+from app.domain.stores import PendingPurge, Store, is_id
 
 _BY_NAME = Statement(STORES.rows().where(*STORES.matching("workspace", "name")))
 _COUNT = Statement(select(func.count()).where(*STORES.matching("workspace")))
@@ -15,7 +15,7 @@ _WRITERS = Statement(
     .order_by(STORE_WRITERS.c.name)
     .limit(LIMIT)
 )
-_DEBRIS = Statement(DEBRIS.rows())
+_PENDING_PURGES = Statement(PENDING_PURGES.rows())
 _PAGE = (
     STORES.rows()
     .where(*STORES.matching("workspace"), STORES.c.name >= bindparam("start"))
@@ -44,9 +44,13 @@ async def writers(reader: Reader, store: Store, limit: int) -> list[Origin]:
     return [Origin.of_writer(name) for (name,) in found]
 
 
-def cut_loose(batch: Batch, workspace: int, generation: int) -> None:
-    batch.put(DEBRIS, (workspace, generation), Debris(workspace, generation, batch.now))
+def schedule_purge(batch: Batch, workspace: int, generation: int) -> None:
+    batch.put(
+        PENDING_PURGES,
+        (workspace, generation),
+        PendingPurge(workspace=workspace, generation=generation, created_at=batch.now),
+    )
 
 
-async def debris(reader: Reader) -> list[Debris]:
-    return [Debris(*columns) for columns in await reader.fetch(_DEBRIS)]
+async def pending_purges(reader: Reader) -> list[PendingPurge]:
+    return [PendingPurge(*columns) for columns in await reader.fetch(_PENDING_PURGES)]
