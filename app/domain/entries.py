@@ -9,19 +9,17 @@ from urllib.parse import urlsplit
 import msgspec
 
 from app.domain import limits, values
-from app.domain.clock import NEVER, SECOND, duration, from_datetime
+from app.domain.clock import SECOND, from_datetime
 from app.domain.errors import Code, Refusal
 from app.domain.names import check_id, check_label, check_text
 from app.domain.stores import Store
+from app.domain.windows import Position
 
 ADDED_MEMBERS = ("key", "entryId")
 
 # A step back of the clock by up to this much is smoothed over, so that entries stay in the order of their writing.
 # After a longer one, new entries are stamped with the true time.
 CLOCK_SLACK = 60 * SECOND
-
-# An entry's place in time: its `at`, then its `number`.
-Position = tuple[int, int]
 
 
 class NewEntry(Protocol):
@@ -286,42 +284,3 @@ def _is_web_address(url: str) -> bool:
     except ValueError:
         return False
     return bool(host) and url.isprintable() and url.lower().startswith(("http://", "https://"))
-
-
-class Window(Protocol):
-    @property
-    def last_seconds(self) -> float | None: ...
-    @property
-    def start(self) -> datetime | None: ...
-    @property
-    def end(self) -> datetime | None: ...
-
-
-def window_bounds(window: Window | None, now: int) -> tuple[int, int]:
-    """The first moment inside the window, and the first after it."""
-    if window is None:
-        return -NEVER, NEVER
-    if isinstance(window.last_seconds, int | float):
-        if window.start or window.end:
-            raise Refusal(Code.BAD_INPUT, "A window takes lastSeconds, or from and to, but not both.")
-        return now - duration("lastSeconds", window.last_seconds), NEVER
-    start = from_datetime(window.start) if window.start else -NEVER
-    end = from_datetime(window.end) if window.end else NEVER
-    if start > end:
-        raise Refusal(Code.BAD_INPUT, "The window's from is after its to. Swap them.")
-    return start, end
-
-
-class Span(msgspec.Struct, frozen=True):
-    """The positions from `start` to before `end`. With `now`, entries that a caller dated after it are left out."""
-
-    start: Position = (-NEVER, 0)
-    end: Position = (NEVER, 0)
-    now: int | None = None
-
-    @classmethod
-    def of(cls, window: Window | None, now: int, *, latest: bool = False) -> "Span":
-        """A forecast is not the `latest` entry, nor one of the last seconds, unless the window reaches out to it."""
-        start, end = window_bounds(window, now)
-        ends_now = end == NEVER and (latest or bool(window and window.last_seconds))
-        return cls((start, 0), (end, 0), now if ends_now else None)

@@ -17,10 +17,11 @@ from app.domain import entries, limits
 from app.domain.access import Permission
 from app.domain.budget import Budget
 from app.domain.conditions import Condition, Filter, check_conditions
-from app.domain.entries import CLOCK_SLACK, Entry, Span, Window
+from app.domain.entries import CLOCK_SLACK, Entry
 from app.domain.enums import NameEnum
 from app.domain.paging import PageInfo, Paging
 from app.domain.stores import Store
+from app.domain.windows import Span, Window
 from app.runtime.node import Call
 from app.services import stores, watching
 
@@ -58,9 +59,7 @@ class EntryPage(msgspec.Struct, frozen=True):
 
 @asynccontextmanager
 async def long_read(call: Call) -> AsyncIterator[Snapshot]:
-    """A snapshot for reading any number of entries. The read stops if its client leaves."""
-    if call.on_wait:
-        call.on_wait()
+    """A snapshot for reading any number of entries."""
     async with call.node.database.long_reads(call.access.workspace), call.node.database.snapshot() as snapshot:
         yield snapshot
 
@@ -129,8 +128,6 @@ async def total_count(call: Call, page: EntryPage) -> int:
     selection = page.selection
     if selection == Selection(selection.store, selection.key) and not page.latest_only:
         return await call.look_up(repository.count, selection)
-    if call.on_wait:
-        call.on_wait()
     return await call.look_up(_count, selection, page.latest_only)
 
 

@@ -1,17 +1,15 @@
-"""Writing, editing and deleting entries."""
+"""Writing and editing entries."""
 
 from collections.abc import Awaitable, Callable, Sequence
 from typing import Any, TypeVar
 
 import msgspec
 
-from app.db import bulk
 from app.db.batch import Address, Batch
 from app.db.pace import Pace
-from app.db.repositories import entry_scans
 from app.db.repositories import stores as store_repository
 from app.db.repositories.entry_writes import EntryWriter, needs
-from app.db.tables import ENTRIES, STORES
+from app.db.tables import STORES
 from app.db.writer import Command
 from app.domain import entries, limits
 from app.domain.access import Permission
@@ -25,7 +23,6 @@ from app.domain.stores import Store, check_version
 from app.runtime.idempotency import once
 from app.runtime.node import Call
 from app.services import stores, value_schemas
-from app.services.entries import Criteria
 
 Result = TypeVar("Result")
 _KNOWN_STORES = 256
@@ -256,49 +253,3 @@ async def update_entry(call: Call, reference: str, id: str, value: Any, if_versi
     entry = await with_store(call, reference, Permission.STORE_UPDATE, work)
     call.budget.count_written(entry.weight)
     return entry
-
-
-async def delete_entry(call: Call, reference: str, id: str) -> bool:
-    async def change(writer: EntryWriter) -> bool:
-        if entry := await writer.with_id(id):
-            writer.remove(entry)
-        return entry is not None
-
-    return await with_store(
-        call, reference, Permission.STORE_DELETE, lambda store: call.write(changing(store, reference, [], 0, change))
-    )
-
-
-async def delete_entries(call: Call, reference: str, criteria: Criteria) -> int:
-    """Holds no snapshot. An entry that is unchanged since the start still matches, and any other is spared."""
-    store = await stores.existing(call, reference, Permission.STORE_DELETE)
-    if criteria.where:
-        call.access.require(Permission.STORE_READ)  # the count tells about values
-    selection = criteria.select(store, call.node.clock.now())
-    deleted = 0
-    async for matches in entry_scans.scan(call.node.database, selection, column="identity"):
-        for start in range(0, matches.total, bulk.CHUNK_ROWS):
-            chunk = matches.column[start : start + bulk.CHUNK_ROWS]
-            deleted += await call.write(removal(store, chunk, lambda _, entry: entry.version <= store.last_write))
-    return deleted
-
-
-def removal(store: Store, identities: list[str], is_due: Callable[[EntryWriter, Entry], bool]) -> Command[int]:
-    """A command that removes those of these entries that are still there, and still due."""
-    id = (store.workspace, store.id)
-
-    async def apply(batch: Batch) -> int:
-        current = await batch.get(STORES, id)
-        if current is None or current.generation != store.generation:
-            return 0
-        writer, removed = EntryWriter(batch, current), 0
-        for identity in identities:
-            if (entry := await writer.with_identity(identity)) and is_due(writer, entry):
-                writer.remove(entry)
-                removed += 1
-        await writer.finish()
-        return removed
-
-    return Command(
-        [(STORES, id), *((ENTRIES, (store.workspace, store.generation, each)) for each in identities)], apply
-    )

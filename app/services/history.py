@@ -12,12 +12,12 @@ from app.db.writer import Command
 from app.domain import workspaces
 from app.domain.access import READ_KEYS
 from app.domain.clock import NEVER
-from app.domain.entries import Window, window_bounds
 from app.domain.errors import Code, Refusal
 from app.domain.history import Change, cursor_expired
 from app.domain.names import check_prefix
 from app.domain.paging import Page, PageInfo, Paging
 from app.domain.scopes import Scope, ScopeRef
+from app.domain.windows import Window, window_bounds
 from app.runtime.node import Call, Node
 from app.runtime.waiting import Waiter, wait_of
 from app.services.keys import check_key

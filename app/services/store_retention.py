@@ -13,7 +13,7 @@ from app.domain.access import Permission
 from app.domain.entries import Entry
 from app.domain.stores import Store, check_fields
 from app.runtime.node import Call, Node
-from app.services import entries, entry_writes, stores
+from app.services import entries, entry_removals, stores
 
 
 async def preview_retention(call: Call, reference: str, limits: dict[str, int]) -> int:
@@ -47,7 +47,7 @@ async def _remove_too_old(node: Node, store: Store) -> int:
 
     total = 0
     async for identities in repository.ranked_before(node.database, store, store.oldest_kept(node.clock.now())):
-        if not (removed := await node.writer.submit(entry_writes.removal(store, identities, is_too_old))):
+        if not (removed := await node.writer.submit(entry_removals.removal(store, identities, is_too_old))):
             break  # the store was cleared, or its limit raised
         total += removed
     return total

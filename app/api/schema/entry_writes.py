@@ -11,7 +11,7 @@ from app.domain import entries as domain
 from app.domain.conditions import Comparison
 from app.domain.errors import Code, Refusal
 from app.runtime.node import Call
-from app.services import entry_writes
+from app.services import entry_removals, entry_writes
 from app.services.transactions import Step
 
 operations = Operations()
@@ -129,7 +129,7 @@ async def update_entry(
 @operations.mutation(bool)
 async def delete_entry(info: Info, store: StoreRef, id: EntryRef) -> bool:
     """Remove an entry. False if it was already gone."""
-    return await entry_writes.delete_entry(info.context, store, id)
+    return await entry_removals.delete_entry(info.context, store, id)
 
 
 @operations.mutation(Long)
@@ -160,4 +160,4 @@ async def delete_entries(
     if not (all or where or (window and (window.last_seconds or window.start or window.end))):
         raise Refusal(Code.BAD_INPUT, "deleteEntries needs a window with a bound, a where, or all: true.")
     chosen = criteria(key or None, key_prefix or None, window or None, where)
-    return await entry_writes.delete_entries(info.context, store, chosen)
+    return await entry_removals.delete_entries(info.context, store, chosen)

@@ -26,9 +26,10 @@ from app.db.tables import ENTRIES, SERIES, STORES, Id
 from app.domain.budget import Budget
 from app.domain.clock import NEVER
 from app.domain.conditions import Filter
-from app.domain.entries import CLOCK_SLACK, Entry, Position, Span, identity_of
+from app.domain.entries import CLOCK_SLACK, Entry, identity_of
 from app.domain.names import AFTER_ALL
 from app.domain.stores import Store, is_id
+from app.domain.windows import Position, Span
 
 IN_STORE = ENTRIES.matching("workspace", "generation")
 SERIES_IN_STORE = SERIES.matching("workspace", "generation")

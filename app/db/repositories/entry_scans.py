@@ -24,9 +24,10 @@ from app.db.statements import LIMIT, Statement
 from app.db.tables import ENTRIES
 from app.domain import limits, values
 from app.domain.budget import Budget
-from app.domain.entries import ADDED_MEMBERS, Entry, Span
+from app.domain.entries import ADDED_MEMBERS, Entry
 from app.domain.paging import just_after
 from app.domain.projection import Projection, column_at
+from app.domain.windows import Span
 
 # Decoding a chunk keeps other requests waiting, for a millisecond or two at these sizes.
 _CHUNK_BYTES = limits.MIB
