@@ -126,6 +126,8 @@ def go_on_with_the_rate_limit(api):
 
 def go_on_with_entries(api, server):
     series = {"store": "readings", "key": "a"}
+    migrated = api.entries(store="readings", select="nodes { at createdAt }")["nodes"]
+    assert {entry["at"] == entry["createdAt"] for entry in migrated} == {True}
     with refused("SCHEMA_VIOLATION"):
         api.writeEntry(**series, value={"n": 0.001}, select="id")
     before = api.entry(**series, entryId="2", select="id createdAt")
