@@ -2,7 +2,7 @@
 
 import re
 import secrets
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from datetime import datetime
 from enum import auto
 from typing import Any
@@ -25,6 +25,7 @@ BLOCKED = -2
 
 # A group's row names this many of its blocked items, so that letting the next one go seldom needs a query.
 UPCOMING_ITEMS = 32
+_SECRET_BYTES = 12
 
 
 class ItemState(NameEnum):
@@ -36,6 +37,7 @@ class ItemState(NameEnum):
 
 
 _STATES = {READY: ItemState.READY, DEAD: ItemState.DEAD, BLOCKED: ItemState.BLOCKED}
+_NONE_ADDED = dict.fromkeys(ItemState, 0)
 
 
 class Item(msgspec.Struct, frozen=True, gc=False):
@@ -85,8 +87,8 @@ class Item(msgspec.Struct, frozen=True, gc=False):
     def shifted(self) -> "Item":
         return replace(self, attempts=self.attempts + 1)
 
-    def leased(self, until: int) -> "Item":
-        return replace(self, due_at=until, receipt=f"{self.id}.{secrets.token_hex(12)}", attempts=self.attempts + 1)
+    def leased(self, until: int, secret: str) -> "Item":
+        return replace(self, due_at=until, receipt=f"{self.id}.{secret}", attempts=self.attempts + 1)
 
     def extended(self, until: int) -> "Item":
         return replace(self, due_at=until)
@@ -201,6 +203,13 @@ class Lease(msgspec.Struct, frozen=True):
         return cls(duration("leaseSeconds", seconds), max_attempts)
 
 
+def leased(items: Sequence[Item], until: int) -> list[Item]:
+    """Each with a new receipt. Their secrets are drawn together, since each draw is a system call."""
+    drawn = secrets.token_hex(_SECRET_BYTES * len(items))
+    length = 2 * _SECRET_BYTES
+    return [item.leased(until, drawn[place * length : (place + 1) * length]) for place, item in enumerate(items)]
+
+
 def due_after(delay: int, now: int) -> int:
     return now + delay if delay else READY
 
@@ -214,7 +223,8 @@ def item_id(text: str) -> int:
 
 
 def item_id_of_receipt(receipt: str) -> int:
-    return item_id(receipt.partition(".")[0])
+    found = _ITEM_ID.match(receipt)
+    return int(found[0]) if found else 0
 
 
 class Group(msgspec.Struct, frozen=True, gc=False):
@@ -281,7 +291,7 @@ class Collection(msgspec.Struct, frozen=True, gc=False):
         return self.ready + self.delayed + self.blocked + self.leased + self.dead
 
     def after(self, changes: Iterable[ItemChange]) -> "Collection":
-        added = dict.fromkeys(_ALL_STATES, 0)
+        added = _NONE_ADDED.copy()
         total_bytes, ready_from = self.total_bytes, self.ready_from
         for before, after in changes:
             if before:
@@ -303,6 +313,3 @@ class Collection(msgspec.Struct, frozen=True, gc=False):
             ready_from=ready_from,
             total_bytes=total_bytes,
         )
-
-
-_ALL_STATES = tuple(ItemState)

@@ -2,6 +2,7 @@
 
 import re
 import sqlite3
+from contextlib import closing
 
 import pytest
 from sqlalchemy.dialects import sqlite
@@ -129,3 +130,11 @@ def test_sqlite_compiles_a_statement_with_a_limit_once(tmp_path):
     with Server(tmp_path) as server:
         server.run(read_twice)
     assert compiled.count(sqlite3.SQLITE_SELECT) == 1
+
+
+def test_sqlite_finds_a_groups_blocked_items_by_their_own_index(tmp_path):
+    sql, arguments = collection_reads.BLOCKED_IDS.render(sqlite.dialect(), ITEM | {"group": "g", "limit": 2})
+    with Server(tmp_path) as server, closing(sqlite3.connect(server.node.database.path)) as connection:
+        [(*_, step)] = connection.execute(f"EXPLAIN QUERY PLAN {sql}", arguments)
+    assert "items_blocked" in step
+    assert "(group,id)>(?,?)" in step

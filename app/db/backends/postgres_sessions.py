@@ -32,16 +32,28 @@ _LOCK = f"""SELECT held.*, {NOW} FROM (
 SELECT {", ".join(WORKSPACES.c.keys())} FROM workspaces WHERE id = ANY($1::bigint[]) ORDER BY id FOR UPDATE) AS held"""
 
 
-def _unnest(table: Table[Any], names: Sequence[str]) -> str:
+def _arrays(table: Table[Any], names: Sequence[str]) -> list[str]:
     types = (table.c[name].type.compile(_DIALECT).split()[0] for name in names)
-    return f"unnest({', '.join(f'${place}::{type}[]' for place, type in enumerate(types, 1))})"
+    return [f"${place}::{type}[]" for place, type in enumerate(types, 1)]
+
+
+def _unnest(arrays: Sequence[str]) -> str:
+    return f"unnest({', '.join(arrays)}) AS given({', '.join(f'c{place}' for place in range(len(arrays)))})"
 
 
 def _given_ids(table: Table[Any]) -> str:
     """A FROM item for ids passed as arrays, and the WHERE clause that joins it to the table."""
-    matches = (f'{table.name}."{name}" = given.id{place}' for place, name in enumerate(table.id_names))
-    columns = ", ".join(f"id{place}" for place in range(len(table.id_names)))
-    return f"{_unnest(table, table.id_names)} AS given({columns}) WHERE {' AND '.join(matches)}"
+    matches = (f'{table.name}."{name}" = given.c{place}' for place, name in enumerate(table.id_names))
+    return f"{_unnest(_arrays(table, table.id_names))} WHERE {' AND '.join(matches)}"
+
+
+def _given_rows(table: Table[Any]) -> str:
+    """A query for rows passed as an array for each column. An array of one stands for that value in every row."""
+    arrays = _arrays(table, table.c.keys())
+    columns = (
+        f"CASE cardinality({array}) WHEN 1 THEN ({array})[1] ELSE c{place} END" for place, array in enumerate(arrays)
+    )
+    return f"SELECT {', '.join(columns)} FROM {_unnest(arrays)}"
 
 
 @cache
@@ -59,7 +71,7 @@ def _upsert(table: Table[Any], *, one_row: bool) -> str:
     """It takes the columns of one row, or an array for each column."""
     names = table.c.keys()
     places = ", ".join(f"${place}" for place in range(1, len(names) + 1))
-    rows = f"VALUES ({places})" if one_row else f"SELECT * FROM {_unnest(table, names)}"
+    rows = f"VALUES ({places})" if one_row else _given_rows(table)
     updates = ", ".join(f'"{name}" = excluded."{name}"' for name in names if name not in table.id_names)
     columns = ", ".join(f'"{name}"' for name in names)
     return (
@@ -120,7 +132,9 @@ class WriteSession(Session, Transaction):
         if size > _LARGE_ROW_CHARACTERS * len(rows):
             await self._guarded(self._driver.executemany(_upsert(table, one_row=True), rows))
         else:
-            await self.run(_upsert(table, one_row=False), *zip(*rows, strict=True))
+            # The driver's cost is by the element, and most columns of a bulk write are the same in every row.
+            columns = (each[:1] if each.count(each[0]) == len(each) else each for each in zip(*rows, strict=True))
+            await self.run(_upsert(table, one_row=False), *columns)
 
     async def delete(self, table: Table[Any], ids: Sequence[Id]) -> None:
         await self.run(_delete(table), *zip(*ids, strict=True))

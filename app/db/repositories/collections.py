@@ -26,6 +26,7 @@ from app.domain.collections import (
     NewItem,
     due_after,
     item_id_of_receipt,
+    leased,
 )
 from app.domain.expiry import live
 from app.domain.scopes import ScopedId, scope_at
@@ -85,7 +86,7 @@ class Queue:
         chosen = await self._choose(count, lease.max_attempts if lease else None, room)
         if not chosen:
             return None if (await self.counts()).ready else []
-        taken = [item.leased(self._batch.now + lease.length) if lease else item.shifted() for item in chosen]
+        taken = leased(chosen, self._batch.now + lease.length) if lease else [item.shifted() for item in chosen]
         await self._change([(before, after if lease else None) for before, after in zip(chosen, taken, strict=True)])
         return taken
 
