@@ -158,7 +158,7 @@ def test_postgres_stores_a_large_commit_in_parts_and_whole(postgres, tmp_path, m
     ):
         server.operator.transact(steps=[{"set": {**S, "key": key, "value": value}} for key, value in wanted.items()])
         assert server.operator.getAllEntries(**S) == wanted
-    assert [len(call.args[2]) for call in run.call_args_list if call.args[1].startswith("INSERT INTO keys")] == [
+    assert [len(call.args[-1]) for call in run.call_args_list if call.args[1].startswith("INSERT INTO keys")] == [
         3,
         3,
         1,

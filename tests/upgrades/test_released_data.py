@@ -81,6 +81,7 @@ def test_reads_and_repeats_get_the_answers_that_the_release_gave(old):
 def test_work_that_was_under_way_goes_on(old):
     go_on_with_keys(old.clients["plain"], old.held["highest_version"])
     go_on_with_items(old.clients["admin"], old.held["receipts"])
+    assert old.server.sql("SELECT sum(total_bytes) FROM collections") == old.server.sql("SELECT sum(size) FROM items")
     go_on_with_the_lock(old.clients["plain"], old.held["lock"])
     go_on_with_the_rate_limit(old.clients["plain"])
     go_on_with_entries(old.clients["admin"], old.server)
@@ -111,6 +112,7 @@ def go_on_with_items(api, receipts):
 def go_on_with_the_lock(api, lock):
     sync = {"scope": PROJECT, "name": "sync"}
     assert api.acquireLock(**sync, select="acquired") == {"acquired": False}
+    assert api.lock(**sync, select="slots holders { fence }") == {"slots": 1, "holders": [{"fence": lock["fence"]}]}
     assert api.renewLock(**sync, lockToken=lock["lockToken"])
     assert api.releaseLock(**sync, lockToken=lock["lockToken"])
     assert api.acquireLock(**sync, select="fence")["fence"] > lock["fence"]
