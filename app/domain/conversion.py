@@ -11,13 +11,15 @@ from typing import Any, TypeVar
 
 import msgspec
 
-from app.domain import notations, values
+from app.domain import limits, notations, values
 from app.domain.errors import Code, Refusal
 from app.domain.notations import Notation
+from app.domain.paths import to_pointer
 from app.domain.schema_types import SchemaType, schema_type
 from app.domain.values import ValueType
 
 Reading = TypeVar("Reading")
+Steps = tuple[str | int, ...]
 
 _BOOLEANS = dict.fromkeys(("true", "yes", "y", "1", "wahr", "vrai", "verdadero"), True)
 _BOOLEANS |= dict.fromkeys(("false", "no", "n", "0", "falsch", "faux", "falso"), False)
@@ -30,6 +32,8 @@ _EXPECTED = {
     ValueType.NULL: "null",
 }
 _RFC_3339 = re.compile(r"(\d{4}-\d\d-\d\dT)?\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]\d\d:\d\d)", re.ASCII)
+# Most numbers, which have one reading and need no closer look. Three decimals could be a group of thousands.
+_PLAIN_NUMBER = re.compile(r"-?[0-9]{1,15}(\.[0-9]?[1-9])?")
 _DOTTED_DATE = re.compile(r"\s*\d+\.")
 _QUOTED_CHARACTERS = 40
 
@@ -71,6 +75,8 @@ class TextReader:
             return self._read_formatted(text.strip())
         if ValueType.STRING in types or not types:
             return text
+        if ValueType.INTEGER in types and _PLAIN_NUMBER.fullmatch(text):
+            return float(text) if "." in text else int(text)
         if ValueType.INTEGER in types and (readings := notations.number_readings(text)):
             return self._choose_number(text, readings)
         word = text.strip().lower()
@@ -172,8 +178,10 @@ def convert_to_type(value: Any, declared: ValueType | None) -> Any:
 
 def convert_to_schema(value: Any, schema_text: str) -> Any:
     """An entry's value under `convert: true`. The schema must still check the result."""
+    if len(values.to_json(value)) > 2 * limits.ENTRY_BYTES:
+        return value  # to be refused as too large, without the time that converting it would take
     try:
-        return _convert(value, schema_type(schema_text), "")
+        return _convert(value, schema_type(schema_text), ())
     except RecursionError:
         raise values.too_deep() from None
 
@@ -201,32 +209,32 @@ def _convert_scalar(value: Any, wanted: SchemaType) -> Any:
     return value
 
 
-def _convert(value: Any, wanted: SchemaType, path: str) -> Any:
+def _convert(value: Any, wanted: SchemaType, path: Steps) -> Any:
     if wanted.is_untyped and not wanted.properties:
         return value
     if type(value) is not dict and type(value) is not list:
         try:
             value = _convert_scalar(value, wanted)
         except Unreadable as error:
-            rule, path = "format" if wanted.format else "type", path or "/"
-            message = f"The value breaks the rule '{rule}' at '{path}': {error}"
-            raise Refusal(Code.SCHEMA_VIOLATION, message, path=path, rule=rule) from None
+            rule, pointer = "format" if wanted.format else "type", to_pointer(path)
+            message = f"The value breaks the rule '{rule}' at '{pointer}': {error}"
+            raise Refusal(Code.SCHEMA_VIOLATION, message, path=pointer, rule=rule) from None
     if type(value) is list:
-        return [_convert(item, wanted.items, f"{path}/{index}") for index, item in enumerate(value)]
+        return [_convert(item, wanted.items, (*path, index)) for index, item in enumerate(value)]
     if type(value) is dict:
         return _convert_members(value, wanted, path)
     return value
 
 
-def _convert_members(value: dict[str, Any], wanted: SchemaType, path: str) -> dict[str, Any]:
+def _convert_members(value: dict[str, Any], wanted: SchemaType, path: Steps) -> dict[str, Any]:
     converted: dict[str, Any] = {}
     for name, member in value.items():
         member_type = wanted.member(name)
-        if member == "" and name in wanted.properties and name not in wanted.required:
+        if member == "" and wanted.declares(name) and name not in wanted.required:
             continue
         takes_any_text = ValueType.STRING in member_type.types and not member_type.format
         if member == "" and ValueType.NULL in member_type.types and not takes_any_text:
             converted[name] = None
         else:
-            converted[name] = _convert(member, member_type, f"{path}/{name.replace('~', '~0').replace('/', '~1')}")
+            converted[name] = _convert(member, member_type, (*path, name))
     return converted

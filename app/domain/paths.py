@@ -1,7 +1,7 @@
 """Paths to a part of a JSON value."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from app.domain.names import check_text
@@ -15,6 +15,10 @@ def parse_path(path: str) -> list[str]:
     if not path.startswith("/"):
         return path.split(".") if path else []
     return [step.replace("~1", "/").replace("~0", "~") for step in path[1:].split("/")]
+
+
+def to_pointer(steps: Iterable[str | int]) -> str:
+    return "/" + "/".join(str(step).replace("~", "~0").replace("/", "~1") for step in steps)
 
 
 def follow_path(value: Any, steps: Sequence[str], default: Any = None) -> Any:

@@ -65,8 +65,15 @@ class SchemaType:
     def items(self) -> "SchemaType":
         return self._combine([_item_rules(rules) for rules in each] for each in self._branches_for(ValueType.ARRAY))
 
+    def declares(self, name: str) -> bool:
+        return name in self._declared
+
+    @cached_property
+    def _declared(self) -> frozenset[str]:
+        return frozenset(self.properties)
+
     def member(self, name: str) -> "SchemaType":
-        return _member(self, name)
+        return _member(self, name if self.declares(name) else None)  # all undeclared members are alike
 
     def at(self, steps: Iterable[str]) -> "SchemaType":
         """The type at the end of a path, whose steps are members' names or lists' indexes."""
@@ -114,12 +121,12 @@ def schema_type(schema_text: str) -> SchemaType:
 
 
 @lru_cache(maxsize=4096)
-def _member(parent: SchemaType, name: str) -> SchemaType:
+def _member(parent: SchemaType, name: str | None) -> SchemaType:
     branches = parent._branches_for(ValueType.OBJECT)
     return parent._combine([_member_rules(rules, name) for rules in branch] for branch in branches)
 
 
-def _member_rules(rules: Rules, name: str) -> Any:
+def _member_rules(rules: Rules, name: str | None) -> Any:
     if name in rules.get("properties", ()):
         return rules["properties"][name]
     return "patternProperties" in rules or rules.get("additionalProperties", True)

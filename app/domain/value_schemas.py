@@ -14,7 +14,8 @@ from app.domain.errors import Code, Refusal
 from app.domain.jobs import Job
 from app.domain.json_schema import validator
 from app.domain.json_schema.drafts import BadSchema
-from app.domain.json_schema.graph import Graph, pointer
+from app.domain.json_schema.graph import Graph
+from app.domain.paths import to_pointer
 
 # Work up to these sizes takes a few milliseconds at worst. More than that is a job with a deadline.
 _QUICK_STEPS = 65_536
@@ -80,7 +81,7 @@ class ValueSchema:
             steps = [*steps, kind.unexpected[0]]
         elif isinstance(kind, ValidationErrorKind.Pattern):
             message = f"{error.instance!r} does not match {self._graph.patterns[kind.pattern]!r}"
-        path = _shorten(pointer(steps))
+        path = _shorten(to_pointer(steps))
         message = f"The value breaks the rule '{rule}' at '{path}': {_shorten(message)}."
         return Refusal(Code.SCHEMA_VIOLATION, message, path=path, rule=rule)
 

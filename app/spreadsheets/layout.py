@@ -1,4 +1,4 @@
-"""How an entry is laid out in a row: what an export does to its text, and how an import undoes it."""
+"""The headers of an export, what it does to text so that spreadsheets keep it, and how an import undoes that."""
 
 import re
 import unicodedata

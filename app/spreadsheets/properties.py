@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from app.domain import values
 from app.domain.conversion import TextReader, Unreadable, read_json
 from app.domain.errors import Refusal
+from app.domain.paths import to_pointer
 from app.domain.schema_types import SchemaType
 from app.domain.values import ValueType
 from app.spreadsheets import cells, layout
@@ -35,7 +36,7 @@ class Property(NamedTuple):
 
     @property
     def pointer(self) -> str:
-        return "".join("/" + step.replace("~", "~0").replace("/", "~1") for step in self.path)
+        return to_pointer(self.path)
 
 
 class Properties:

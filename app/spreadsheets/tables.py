@@ -104,9 +104,7 @@ class TableFinder:
                 merges.append(item)
                 continue
             if sheet.delimiter and any(not _is_blank(item.cells[each]) for each in item.cells if each > last_column):
-                cause = (
-                    f"The row has more cells than there are headers. Put quotes around one with {sheet.delimiter!r}."
-                )
+                cause = f"The row has more cells than there are headers. Quote any cell that holds {sheet.delimiter!r}."
                 raise rows_rejected(BadRow(None, item.number, cause))
             cells = {column: cell for column, cell in item.cells.items() if column in wanted and not _is_blank(cell)}
             if cells and not _repeats_headers(cells, table.headers):

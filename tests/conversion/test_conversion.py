@@ -133,6 +133,11 @@ def test_unreadable_text_is_named_by_its_path():
     assert caught.value.details == {"path": "/total/net", "rule": "type"}
 
 
+def test_a_value_far_too_large_to_store_is_not_converted():
+    value = {"counts": ["1"] * 200_000}
+    assert convert_to_schema(value, json.dumps(SCHEMA)) is value
+
+
 def test_operands_are_read_as_the_type_at_their_path():
     root = SchemaType(SCHEMA)
     assert convert_operand("100", root.at(["total", "net"]), "It") == 100

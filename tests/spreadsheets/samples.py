@@ -60,9 +60,18 @@ _long_texts = st.builds(
     st.integers(0, 8),
     _pieces,
 )
+
+
+def as_stored(entries):
+    """In a store, a key has each entry ID only once."""
+    return list(
+        {(key, entry_id or place): (key, entry_id, v) for place, (key, entry_id, v) in enumerate(entries)}.values()
+    )
+
+
 any_entries = st.lists(
     st.tuples(labels, st.none() | labels, st.fixed_dictionaries({"v": _json | _long_texts})), max_size=8
-)
+).map(as_stored)
 
 
 def compact(value):

@@ -15,6 +15,7 @@ from tests.spreadsheets.samples import (
     AWKWARD_TEXTS,
     JULY_2,
     any_entries,
+    as_stored,
     entries_in,
     export,
     filled,
@@ -55,6 +56,7 @@ def test_any_entries_come_back_after_libreoffice_saved_them(tmp_path):
         entries.extend(more)
 
     gather()
+    entries = as_stored(entries)
     saved = saved_by_libreoffice(tmp_path / "profile", export(tmp_path, entries, at=JULY_2))
     assert_holds(saved, entries)
     assert read(saved, into="own").unchanged == len(entries)

@@ -17,6 +17,7 @@ from referencing.jsonschema import EMPTY_REGISTRY, lookup_recursive_ref
 from app.domain import limits, values
 from app.domain.json_schema import patterns
 from app.domain.json_schema.drafts import LATEST, BadSchema, Draft, draft_of
+from app.domain.paths import to_pointer
 
 _REFERENCES = ("$ref", "$dynamicRef", "$recursiveRef")
 # The keywords that hold subschemas: for the value itself, and for its parts.
@@ -203,11 +204,7 @@ class Graph:
                 message = error.message
                 if message.startswith(python := repr(error.instance)):
                     message = json.dumps(error.instance, ensure_ascii=False) + message.removeprefix(python)
-                raise BadSchema(f"is not valid JSON Schema at '{pointer(error.path)}': {message}")
-
-
-def pointer(steps: Any) -> str:
-    return "/" + "/".join(str(step).replace("~", "~0").replace("/", "~1") for step in steps)
+                raise BadSchema(f"is not valid JSON Schema at '{to_pointer(error.path)}': {message}")
 
 
 def _nothing(keyword: str) -> dict[str, Any]:
