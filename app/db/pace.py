@@ -1,7 +1,71 @@
+"""Sharing the event loop. Long work yields between time slices, and all the work of one workspace shares one slice."""
+
 import asyncio
+from collections import OrderedDict
+from contextvars import ContextVar
+from itertools import islice
 from time import perf_counter
 
 _SLICE_SECONDS = 0.003
+# So many of those in line are woken for each slice. Any that find it used up keep their places.
+_WOKEN_AT_ONCE = 64
+
+
+class Turns:
+    """A workspace's slice of each iteration of the event loop, and the line of its tasks that wait for the next.
+
+    With a slice for each request, forty requests would make every iteration forty slices long.
+    """
+
+    def __init__(self) -> None:
+        self._loop = asyncio.get_running_loop()
+        self._until: float | None = None
+        self._line: OrderedDict[asyncio.Event, None] = OrderedDict()
+
+    def is_free(self) -> bool:
+        return not self._line and self._has_time()
+
+    async def wait(self) -> None:
+        if not self._line:
+            self._has_time()  # the end of a slice is what calls the line
+        self._line[called := asyncio.Event()] = None
+        try:
+            while await called.wait() and not self._has_time():
+                called.clear()
+        except asyncio.CancelledError:
+            self._has_time()  # all who were called may have left
+            raise
+        finally:
+            del self._line[called]
+
+    def _has_time(self) -> bool:
+        """Starts a slice if none is running."""
+        if self._until is not None:
+            return perf_counter() < self._until
+        self._until = perf_counter() + _SLICE_SECONDS
+        self._loop.call_soon(self._end_slice)
+        return True
+
+    def _end_slice(self) -> None:
+        self._until = None
+        for called in islice(self._line, _WOKEN_AT_ONCE):
+            called.set()
+
+
+# Those of the workspace that the running task works for. The server's own work, such as committing, has none.
+current_turns: ContextVar[Turns | None] = ContextVar("current_turns", default=None)
+
+
+async def take_turn() -> None:
+    """Call this before starting new work. It returns at once unless the workspace has used up its slice."""
+    if (turns := current_turns.get()) and not turns.is_free():
+        await turns.wait()
+
+
+async def next_turn() -> None:
+    """Let everything else run first."""
+    turns = current_turns.get()
+    await (turns.wait() if turns else asyncio.sleep(0))
 
 
 class Pace:
@@ -16,5 +80,5 @@ class Pace:
         return perf_counter() > self._until
 
     async def rest(self) -> None:
-        await asyncio.sleep(0)
+        await next_turn()
         self._until = perf_counter() + _SLICE_SECONDS

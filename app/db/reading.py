@@ -60,6 +60,7 @@ async def fitting(
 ) -> tuple[list[Row], bool]:
     """A page made of rows that have been read already."""
     rows: list[Row] = []
+    pace = Pace()
     for columns in found[:first]:
         row = await whole(snapshot, table, columns)
         if not budget.admit(getattr(row, "weight", None) or getattr(row, "size", 0)):
@@ -67,4 +68,6 @@ async def fitting(
                 raise too_large()
             break
         rows.append(row)
+        if pace.is_due():
+            await pace.rest()
     return rows, len(rows) < len(found)

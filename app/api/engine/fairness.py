@@ -5,9 +5,9 @@ from collections.abc import Callable
 from inspect import isawaitable
 from typing import Any
 
-from app.db.pace import Pace
+from app.db.pace import Pace, next_turn
 
-# This many fields poll for the next time slice on each iteration of the event loop. The rest wait on a semaphore.
+# This many fields stand in line for the next time slice. The rest wait on a semaphore.
 _POLLING_FIELDS = 32
 
 
@@ -33,6 +33,6 @@ class Pacer:
     async def _wait_for_slice(self) -> None:
         async with self._polling:
             while (used := self._pace).is_due():
-                await asyncio.sleep(0)
+                await next_turn()
                 if self._pace is used:
                     self._pace = Pace()

@@ -17,6 +17,7 @@ from starlette.types import Message, Receive, Scope
 from app.api.engine.errors import BadRequest
 from app.api.engine.executor import Request, read_request
 from app.api.transport.auth import Headers
+from app.db.pace import take_turn
 from app.domain import limits, values
 from app.domain.errors import Code, Refusal
 from app.runtime.temporary_files import UploadedFile, refusing_when_full
@@ -75,6 +76,7 @@ async def from_json(headers: Headers, receive: Receive) -> Request:
             raise _too_long()
         if not message.get("more_body"):
             break
+    await take_turn()
     body = b"".join(chunks)
     if _is_gzip(headers):
         body = _gunzip(body)
@@ -126,6 +128,7 @@ async def from_multipart(scope: Scope, headers: Headers, receive: Receive, file_
     async def counted() -> Message:
         nonlocal size
         message = await receive()
+        await take_turn()
         size = within_limit(size + len(message.get("body", b"")))
         return message
 

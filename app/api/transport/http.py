@@ -16,6 +16,7 @@ from app.api.transport.auth import Headers, admit
 from app.api.transport.connections import connection_of
 from app.api.transport.disconnect import CancelOnDisconnect
 from app.api.transport.sse import EVENT_STREAM, EventStream
+from app.db.pace import take_turn
 from app.domain.access import Access
 from app.domain.errors import Code, Refusal
 from app.domain.limits import KIB
@@ -93,12 +94,14 @@ class HttpEndpoint:
         json_type = GRAPHQL_RESPONSE if media_type is GRAPHQL_RESPONSE else JSON
         try:
             access = await admit(self._node, headers)
+            self._executor.work_for(access)
             if media_type is None:
                 raise BadRequest(
                     406, "Accept application/graphql-response+json, application/json or text/event-stream."
                 )
             content_type = headers.get(b"content-type", b"").lower()
             if method == "GET":
+                await take_turn()
                 request = bodies.from_query_string(scope["query_string"])
             elif method != "POST":
                 raise BadRequest(405, "Use POST, or GET for a query.")

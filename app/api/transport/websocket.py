@@ -14,6 +14,7 @@ from app.api.engine.executor import Executor, read_request, refused
 from app.api.transport.auth import Headers, check_origin
 from app.api.transport.connections import connection_of
 from app.api.transport.disconnect import Cancellation
+from app.db.pace import take_turn
 from app.domain import limits
 from app.domain.errors import Code, Refusal
 from app.domain.values import encode
@@ -92,6 +93,7 @@ class Socket:
         try:
             async with asyncio.timeout(_INIT_SECONDS) as deadline:
                 while (event := await self._receive())["type"] == "websocket.receive":
+                    await take_turn()
                     await self._handle(event.get("text") or event.get("bytes") or "")
                     if self._authorization is not None and deadline.when():
                         deadline.reschedule(None)
@@ -137,6 +139,7 @@ class Socket:
             raise _Close(1013 if refusal.code is Code.UNAVAILABLE else 4403, refusal.code) from None
         self._connection.workspace = access.workspace
         self._connection.keep_open()
+        self._executor.work_for(access)
         await self._send_message({"type": "connection_ack"})
 
     async def _start(self, message: _Message) -> None:
@@ -184,6 +187,7 @@ class Socket:
             while self._connection.queued_bytes > _BUSY_BYTES:
                 self._caught_up.clear()
                 await self._caught_up.wait()
+            await take_turn()
             # Each operation proves the token anew, since the socket can outlive it.
             access = await self._node.authenticator.authenticate(authorization)
             request = read_request(message.payload)

@@ -5,6 +5,7 @@ from sqlalchemy import bindparam, func, select
 from app.db import reading
 from app.db.batch import Batch
 from app.db.database import Database, Snapshot
+from app.db.pace import Pace
 from app.db.statements import LIMIT, Statement
 from app.db.tables import KEYS, Id
 from app.domain.budget import Budget
@@ -30,7 +31,7 @@ async def get(database: Database, id: Id) -> Key | None:
 
 
 async def get_many(database: Database, scope: Scope, names: Sequence[str], budget: Budget) -> list[Key | None]:
-    keys = []
+    keys, pace = [], Pace()
     async with database.snapshot() as snapshot:
         found = {columns[2]: columns for columns in await snapshot.load(KEYS, {scope.id(name) for name in names})}
         now = database.clock.now()
@@ -38,6 +39,8 @@ async def get_many(database: Database, scope: Scope, names: Sequence[str], budge
             key = live(await reading.whole(snapshot, KEYS, found[name]), now) if name in found else None
             budget.demand(key.weight if key else 0)
             keys.append(key)
+            if pace.is_due():
+                await pace.rest()
     return keys
 
 
