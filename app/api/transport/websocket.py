@@ -14,7 +14,7 @@ from app.api.engine.executor import Executor, read_request, refused
 from app.api.transport.auth import Headers, check_origin
 from app.api.transport.connections import connection_of
 from app.api.transport.disconnect import Cancellation
-from app.db.pace import take_turn
+from app.db.pace import Pace, take_turn
 from app.domain import limits
 from app.domain.errors import Code, Refusal
 from app.domain.values import encode
@@ -90,10 +90,13 @@ class Socket:
                 await asyncio.wait(self._tasks)
 
     async def _read_messages(self) -> None:
+        pace = Pace()
         try:
             async with asyncio.timeout(_INIT_SECONDS) as deadline:
                 while (event := await self._receive())["type"] == "websocket.receive":
-                    await take_turn()
+                    if pace.is_due():
+                        await take_turn()
+                        pace = Pace()
                     await self._handle(event.get("text") or event.get("bytes") or "")
                     if self._authorization is not None and deadline.when():
                         deadline.reschedule(None)
