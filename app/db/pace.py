@@ -7,6 +7,8 @@ from itertools import islice
 from time import perf_counter
 
 _SLICE_SECONDS = 0.003
+# Standing in line adds a tenth to the cost of a small call, so an ordinary burst of them may run for longer.
+_BURST_SECONDS = 0.012
 # So many of those in line are woken for each slice. Any that find it used up keep their places.
 _WOKEN_AT_ONCE = 64
 
@@ -19,11 +21,11 @@ class Turns:
 
     def __init__(self) -> None:
         self._loop = asyncio.get_running_loop()
-        self._until: float | None = None
+        self._started: float | None = None
         self._line: OrderedDict[asyncio.Event, None] = OrderedDict()
 
     def is_free(self) -> bool:
-        return not self._line and self._has_time()
+        return not self._line and self._has_time(_BURST_SECONDS)
 
     async def wait(self) -> None:
         if not self._line:
@@ -38,16 +40,16 @@ class Turns:
         finally:
             del self._line[called]
 
-    def _has_time(self) -> bool:
+    def _has_time(self, seconds: float = _SLICE_SECONDS) -> bool:
         """Starts a slice if none is running."""
-        if self._until is not None:
-            return perf_counter() < self._until
-        self._until = perf_counter() + _SLICE_SECONDS
+        if self._started is not None:
+            return perf_counter() - self._started < seconds
+        self._started = perf_counter()
         self._loop.call_soon(self._end_slice)
         return True
 
     def _end_slice(self) -> None:
-        self._until = None
+        self._started = None
         for called in islice(self._line, _WOKEN_AT_ONCE):
             called.set()
 
