@@ -24,7 +24,9 @@ Scenario = Callable[[Client, Options], list[Flood]]
 
 def _unread_answers(client: Client, options: Options) -> list[Flood]:
     data.keys(space := Space(client, options.scaled(80, least=2), LARGE))
-    return [Flood(40, floods.stops_reading, request("getValues", {"scope": space.scope, "keys": [*space.keys]}, "value"))]
+    return [
+        Flood(40, floods.stops_reading, request("getValues", {"scope": space.scope, "keys": [*space.keys]}, "value"))
+    ]
 
 
 def _large_requests(client: Client, options: Options) -> list[Flood]:

@@ -7,6 +7,7 @@ import socket
 from contextlib import nullcontext
 
 import pytest
+from websockets.exceptions import ConnectionClosed
 
 from app.api.transport.connections import Connections
 from app.domain import limits
@@ -121,16 +122,24 @@ def test_a_websocket_that_has_shown_its_token_may_be_quiet(api, wait):
         assert socket.call("viewer", select="operator") == {"operator": False}
 
 
-@pytest.mark.skipif(not hasattr(resource, "prlimit"), reason="Limiting another process takes Linux")
-@pytest.mark.parametrize("start", [b"", b"GET /", UPGRADE], ids=["silent", "half a request", "WebSocket"])
-def test_idle_connections_cannot_use_up_the_files(tmp_path, dial, stack, start):
+def start_with_few_files(tmp_path, stack, files):
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, 2_048), hard))
     server = ServerProcess(tmp_path / "limited")
     server.launch()
     stack.push(server)
-    resource.prlimit(server.process.pid, resource.RLIMIT_NOFILE, (1_024, 1_024))  # while it is still importing
+    resource.prlimit(server.process.pid, resource.RLIMIT_NOFILE, (files, files))  # while it is still importing
     eventually(server.is_ready, seconds=60)
+    return server
+
+
+needs_prlimit = pytest.mark.skipif(not hasattr(resource, "prlimit"), reason="Limiting another process takes Linux")
+
+
+@needs_prlimit
+@pytest.mark.parametrize("start", [b"", b"GET /", UPGRADE], ids=["silent", "half a request", "WebSocket"])
+def test_idle_connections_cannot_use_up_the_files(tmp_path, dial, stack, start):
+    server = start_with_few_files(tmp_path, stack, 1_024)
     api = server.new_workspace()
     waiter = dial(post(api, request_for("awaitGetValue", scope=ACCOUNT, key="k", select="value")), server.port)
     eventually(lambda: "stepstore_waiters 1" in server.operator.http.get("/metrics").text)
@@ -140,6 +149,41 @@ def test_idle_connections_cannot_use_up_the_files(tmp_path, dial, stack, start):
         assert server.is_ready()
     server.client(api.token).setValue(scope=ACCOUNT, key="k", value=1)
     assert answer(waiter) == (200, {"data": {"awaitGetValue": {"value": 1}}})
+
+
+@needs_prlimit
+def test_waits_and_websockets_cannot_use_up_the_files(tmp_path, dial, stack):
+    server = start_with_few_files(tmp_path, stack, 256)
+    greedy, quiet = server.new_workspace(), server.new_workspace()
+    wait = request_for("awaitGetValue", scope=ACCOUNT, key="k", select="value")
+    woken = (200, {"data": {"awaitGetValue": {"value": 1}}})
+
+    def await_waiters(count):
+        eventually(lambda: f"stepstore_waiters {count}." in server.operator.http.get("/metrics").text)
+
+    with greedy.socket():
+        # Of 256 files, 128 are for connections and 112 of those for waiting. One workspace gets 90.
+        waits = [dial(post(greedy, wait), server.port) for _ in range(89)]
+        await_waiters(89)
+        for _ in range(200):
+            [error] = answer(dial(post(greedy, wait), server.port))[1]["errors"]
+            assert error["extensions"]["code"] == "LIMIT_EXCEEDED"
+        assert (
+            answer(dial(post(greedy, wait, "Accept: text/event-stream\r\nPrefer: handling=strict\r\n"), server.port))[0]
+            >= 400
+        )
+        with pytest.raises(ConnectionClosed, match="1013"), greedy.socket():
+            pass
+        assert server.is_ready()
+        quiet_wait = dial(post(quiet, wait), server.port)
+        await_waiters(90)
+    for api in (greedy, quiet):
+        server.client(api.token).setValue(scope=ACCOUNT, key="k", value=1)
+    assert [answer(each) for each in (*waits, quiet_wait)] == [woken] * 90
+    # The ended waits and the closed WebSocket no longer count.
+    for _ in range(90):
+        dial(post(greedy, request_for("awaitGetValue", scope=ACCOUNT, key="other")), server.port)
+    await_waiters(90)
 
 
 def with_large_value(api):

@@ -13,6 +13,7 @@ from starlette.types import Scope
 
 from app.domain import limits
 from app.domain.errors import Code, Refusal
+from app.domain.shares import within_share
 
 # Anything larger is written at once, which saves a copy and lets the socket slow its sender down.
 _BUFFER_BYTES = 16 * limits.KIB
@@ -36,6 +37,7 @@ class Connection:
         self.closed = False
         # What the application has encoded, and has yet to write.
         self.queued_bytes = 0
+        self.is_held = False
         self._buffer = b""
         self._written_bytes = self._read_bytes = self._largest_write = 0
 
@@ -47,6 +49,17 @@ class Connection:
 
     def keep_open(self) -> None:
         self._connections.deadlines.pop(self, None)
+
+    def hold(self) -> None:
+        """Count it as open for as long as its client likes, as a wait or a WebSocket is, until `let_go`."""
+        if not self.is_held:
+            self._connections.count_held(self.workspace)
+            self.is_held = True
+
+    def let_go(self) -> None:
+        if self.is_held:
+            self.is_held = False
+            self._connections.uncount_held(self.workspace)
 
     def reserve(self, size: int, *, may_refuse: bool = False) -> None:
         """Count a message that is about to be sent. Call `release` afterwards, even if this raises."""
@@ -141,6 +154,10 @@ class Connections:
         self._loop = asyncio.get_running_loop()
         self._unflushed: list[Connection] = []
         self.max_open = max_open
+        # No held connection is closed to make room, so some files must be kept from them for ordinary calls.
+        self._max_held = max_open * 7 // 8
+        self._held: Counter[int] = Counter()
+        self._total_held = 0
         self._max_unsent_bytes = max_unsent_bytes
         # How much more may be reserved before all that is unsent has to be counted again.
         self._room = max_unsent_bytes
@@ -187,6 +204,20 @@ class Connections:
             del self.deadlines[connection]
             if not connection.is_closing():
                 return connection.close()
+
+    def count_held(self, workspace: int) -> None:
+        if not within_share(self._held[workspace], self._total_held, self._max_held):
+            raise Refusal(
+                Code.LIMIT_EXCEEDED,
+                f"This workspace has its share of the {self._max_held:,} connections that the node's limit on open "
+                "files (ulimit -n) leaves for waiting. Retry later, or wait over one WebSocket.",
+            )
+        self._held[workspace] += 1
+        self._total_held += 1
+
+    def uncount_held(self, workspace: int) -> None:
+        self._held[workspace] -= 1
+        self._total_held -= 1
 
     def _check_senders(self) -> None:
         for connection, read_at in list(self.senders.items()):

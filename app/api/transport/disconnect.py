@@ -38,6 +38,11 @@ class CancelOnDisconnect(Cancellation):
         self._connection = connection_of(scope)
         self.requested, self.enabled = self._connection.is_closing(), False
 
+    def on_wait(self) -> None:
+        """Refuses the wait if the workspace may hold no more connections."""
+        self._connection.hold()
+        self.enable()
+
     def __enter__(self) -> Self:
         self.task = asyncio.current_task()  # type: ignore[assignment]
         self._connection.on_lost = self.request
@@ -45,4 +50,5 @@ class CancelOnDisconnect(Cancellation):
 
     def __exit__(self, kind: type[BaseException] | None, *_: object) -> bool:
         self._connection.on_lost = None
+        self._connection.let_go()
         return kind is asyncio.CancelledError and self.requested

@@ -151,11 +151,11 @@ class HttpEndpoint:
                     events = EventStream(connection, send, _is_strict(headers))
 
                     def on_wait() -> None:
+                        cancellation.on_wait()
                         events.start()
-                        cancellation.enable()
 
                     return await _send_events(events, self._executor.stream(operation, access, on_wait))
-                result = await self._executor.execute(operation, access, cancellation.enable)
+                result = await self._executor.execute(operation, access, cancellation.on_wait)
             status, body = _status(result, headers, media_type) if "errors" in result else 200, encode(result)
             if len(body) <= _SMALL_BYTES:
                 return await _send_body(send, status, body, media_type)

@@ -84,6 +84,7 @@ class Socket:
             with suppress(OSError):
                 await self._send({"type": "websocket.close", "code": close.code, "reason": close.reason})
         finally:
+            self._connection.let_go()
             for cancellation in self._tasks.values():
                 cancellation.request()
             if self._tasks:
@@ -141,6 +142,10 @@ class Socket:
         except Refusal as refusal:
             raise _Close(1013 if refusal.code is Code.UNAVAILABLE else 4403, refusal.code) from None
         self._connection.workspace = access.workspace
+        try:
+            self._connection.hold()
+        except Refusal:
+            raise _Close(1013, "This workspace has its share of the node's open files (ulimit -n)") from None
         self._connection.keep_open()
         self._executor.work_for(access)
         await self._send_message({"type": "connection_ack"})
