@@ -1,12 +1,15 @@
 """What the rest of the program asks of a database. `sqlite.py` and `postgres.py` provide it."""
 
+import asyncio
 from abc import ABC, abstractmethod
+from collections import defaultdict
 from collections.abc import Collection, Sequence
 from contextlib import AbstractAsyncContextManager
 from typing import Any
 
 from app.db.long_reads import LongReads
 from app.db.notifier import Change, Notifier
+from app.db.pace import current_turns
 from app.db.statements import Statement
 from app.db.tables import Id, Row, Table
 from app.domain.clock import Clock
@@ -75,6 +78,13 @@ class Database(Reader):
         self.clock = clock
         self.notifier = Notifier()
         self.long_reads = LongReads(READ_CONNECTIONS // 2)
+        self._snapshot_shares: defaultdict[object, asyncio.Semaphore] = defaultdict(
+            lambda: asyncio.Semaphore(READ_CONNECTIONS * 3 // 4)
+        )
+
+    def _snapshot_share(self) -> asyncio.Semaphore:
+        """Held with a snapshot, so that the workspace that the task works for cannot take every connection."""
+        return self._snapshot_shares[current_turns.get()]
 
     @abstractmethod
     def opened(self) -> AbstractAsyncContextManager[object]:

@@ -4,6 +4,9 @@ import asyncio
 
 import pytest
 
+from app.db import reading
+from app.db.database import READ_CONNECTIONS
+from tests.harness import eventually
 from tests.harness.batches import outcome_of, writer_held
 from tests.harness.client import PROJECT, RUN, Refused, refused, request_for
 from tests.harness.stores import new_store, write
@@ -111,3 +114,24 @@ def test_one_workspace_cannot_take_every_long_read(server, api):
     assert api.getAllEntries(scope=PROJECT) == {}
     server.run(done.set)
     server.run(asyncio.gather, *reads)
+
+
+def test_one_workspace_cannot_take_every_read_connection(server, api, stack, monkeypatch):
+    api.setValue(**KEY, value=1)
+    request = request_for("getValues", scope=PROJECT, keys=[KEY["key"]], select="found")
+    whole, reading_now, go_on = reading.whole, [], asyncio.Event()
+
+    async def slowly(*arguments):
+        reading_now.append(arguments)
+        await go_on.wait()
+        return await whole(*arguments)
+
+    monkeypatch.setattr(reading, "whole", slowly)
+    greedy, quiet = (stack.enter_context(each.socket()) for each in (api, server.new_workspace()))
+    stack.callback(server.run, go_on.set)
+    reads = [greedy.start(request) for _ in range(2 * READ_CONNECTIONS)]
+    greedy.call("viewer", select="operator")  # by now, all of them have begun
+    eventually(lambda: len(reading_now) >= 6)
+    assert outcome_of(quiet.start(request)) == [{"found": False}]
+    server.run(go_on.set)
+    assert all(outcome_of(read) == [{"found": True}] for read in reads)

@@ -127,7 +127,10 @@ class PostgresDatabase(Database):
 
     @asynccontextmanager
     async def snapshot(self) -> AsyncIterator[Snapshot]:
-        async with _connected(self._readers, "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY") as driver:
+        async with (
+            self._snapshot_share(),
+            _connected(self._readers, "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY") as driver,
+        ):
             yield Session(driver)
 
     @asynccontextmanager

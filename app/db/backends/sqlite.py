@@ -109,13 +109,14 @@ class SqliteDatabase(Database):
 
     @asynccontextmanager
     async def snapshot(self) -> AsyncIterator[Snapshot]:
-        connection = await self._idle.get()
-        try:
-            connection.run("BEGIN")
-            yield connection
-        finally:
-            self._idle.put_nowait(connection)
-            connection.end()
+        async with self._snapshot_share():
+            connection = await self._idle.get()
+            try:
+                connection.run("BEGIN")
+                yield connection
+            finally:
+                self._idle.put_nowait(connection)
+                connection.end()
 
     @asynccontextmanager
     async def transaction(self, workspaces: Collection[int]) -> AsyncIterator[Transaction]:
