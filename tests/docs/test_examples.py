@@ -44,7 +44,8 @@ def test_the_draining_recipe_keeps_to_its_rate(server, workflow):
 
 
 @pytest.mark.parametrize(
-    "page", ["keys.md", "history.md", "triggers.md", "collections.md", "locks.md", "stores.md", "access.md"]
+    "page",
+    ["keys.md", "tutorial.md", "history.md", "triggers.md", "collections.md", "locks.md", "stores.md", "access.md"],
 )
 def test_the_examples_of_a_page(server, api, tmp_path, page):
     Runner(server, server.operator if page == "access.md" else api, tmp_path).run((DOCS / page).read_text())
