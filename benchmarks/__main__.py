@@ -23,6 +23,7 @@ from benchmarks.sections import (
     endurance,
     entry_scans,
     growth,
+    keys,
     postgres,
     sharing,
     spreadsheets,
@@ -35,6 +36,8 @@ SECTIONS: dict[str, Callable[[Options], None]] = {
     section.__name__.replace("_", "-"): section
     for section in [
         throughput.core,
+        keys.write_costs,
+        keys.many_keys,
         throughput.tutorial,
         throughput.lists,
         documents.documents,

@@ -97,13 +97,13 @@ def _answer(response: httpx.Response) -> Any:
 
 
 @contextmanager
-def stepstore(workspace: str = "", *, open_files: int = 0, **settings: str) -> Iterator[Client]:
+def stepstore(workspace: str = "", *, open_files: int = 0, program: str = "", **settings: str) -> Iterator[Client]:
     """A Stepstore of its own, with default settings but for those given."""
     with scratch_folder() as folder:
         port, token = free_port(), secrets.token_urlsafe(32)
         settings = {"data_dir": str(folder), "admin_token": token} | settings
         environment = {f"STEPSTORE_{name.upper()}": text for name, text in settings.items()}
-        command = [Path(sys.executable).with_name("stepstore"), "serve", "--port", port]
+        command = [program or Path(sys.executable).with_name("stepstore"), "serve", "--port", port]
         if open_files:
             command = ["prlimit", f"--nofile={open_files}", *command]
         with serve(command, port, environment) as server:

@@ -172,6 +172,20 @@ def token_ids(space: Space) -> list[str]:
     return [space.client.call("createToken", "token { id }", input=token)["token"]["id"] for token in wanted]
 
 
+def trigger_ids(space: Space) -> list[str]:
+    """A workspace has room for only so many, so those of earlier runs go first."""
+    client, target = space.client, {"scope": space.scope, "collection": "events"}
+    no_triggers(space)
+    source = {"keys": {"scope": space.scope}}
+    names = itertools.islice(space.keys, BATCH)
+    return [client.call("createTrigger", "id", name=name, source=source, target=target)["id"] for name in names]
+
+
+def no_triggers(space: Space) -> None:
+    for trigger in space.client.call("triggers", "nodes { id }", first=BATCH)["nodes"]:
+        space.client.call("deleteTrigger", id=trigger["id"])
+
+
 def workspaces(space: Space) -> None:
     for key in space.keys:
         space.client.call("createWorkspace", "name", operator=True, name=f"{space.name}-{key}")

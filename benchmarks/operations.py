@@ -136,6 +136,10 @@ OPERATIONS = [
 
     Operation("createToken", {"input": {"name": "@N@", "role": Word("VIEWER")}}, "secret", '"secret":"'),
     Operation("revocationPreview", {"id": "@P@"}, "count", '"count":0}', data.token_ids, keys=100),
+    Operation("triggers", {}, "nodes { name }", '"name":"@K@"', data.trigger_ids, times=100, keys=100, fresh=True),
+    Operation("createTrigger", {"name": "@N@", "source": {"keys": SCOPE}, "target": QUEUE}, "name", '"name":"@N@"',
+              data.no_triggers, supply=500),
+    Operation("deleteTrigger", {"id": "@P@"}, "", '"deleteTrigger":true', data.trigger_ids, supply=500),
     Operation("createSignInLink", {}, "url", "#code=", operator=True),
     Operation("revokeToken", {"id": "@P@"}, "", '"revokeToken":true', data.token_ids, supply=1_000),
     Operation("createWorkspace", {"name": "@S@-@N@"}, "name", '"name":"space', operator=True),
