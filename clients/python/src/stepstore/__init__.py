@@ -1,0 +1,40 @@
+"""The Python client for Stepstore. The types of other results are in `stepstore.results`."""
+
+from stepstore.client import AsyncStepstore, Stepstore
+from stepstore.collections import Collection
+from stepstore.documents import Json, Page
+from stepstore.errors import StepstoreError
+from stepstore.inputs import NewEntry, NewItem, RateLimit, Where, Window
+from stepstore.locks import HeldLock
+from stepstore.results import Change, Entry, Item, Key, Origin, ScopeId, ScopeKind
+from stepstore.scopes import Scope
+from stepstore.stores import Store
+from stepstore.transactions import Transaction
+from stepstore.transports import Async, Sync
+
+__all__ = [
+    "Async",
+    "AsyncStepstore",
+    "Change",
+    "Collection",
+    "Entry",
+    "HeldLock",
+    "Item",
+    "Json",
+    "Key",
+    "NewEntry",
+    "NewItem",
+    "Origin",
+    "Page",
+    "RateLimit",
+    "Scope",
+    "ScopeId",
+    "ScopeKind",
+    "Stepstore",
+    "StepstoreError",
+    "Store",
+    "Sync",
+    "Transaction",
+    "Where",
+    "Window",
+]

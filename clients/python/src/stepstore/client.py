@@ -1,0 +1,142 @@
+"""The two clients."""
+
+from collections.abc import AsyncGenerator, Mapping
+from typing import Self
+
+import httpx
+
+from stepstore.access import Tokens, Workspaces
+from stepstore.documents import Json, Page, Query
+from stepstore.handles import iterator, method
+from stepstore.results import FoundScopes, Origin, ScopedCollection, ScopeId, ScopeKind, StoreInfo
+from stepstore.scopes import Scope
+from stepstore.session import Mode, Session
+from stepstore.stores import Store
+from stepstore.transactions import Transaction
+from stepstore.transports import Async, Sync
+from stepstore.triggers import Triggers, Webhooks
+
+RETRY_SECONDS = 60.0
+
+_SCOPES = Query[Page[ScopeId]]("scopes(kind: ScopeKind, project: ID, workflow: ID, first: Int!, after: String)")
+_FIND_SCOPES = Query[FoundScopes]("findScopes(text: String!, first: Int!)")
+_ALL_COLLECTIONS = Query[Page[ScopedCollection]]("allCollections(first: Int!, after: String)")
+_STORES = Query[Page[StoreInfo]]("stores(first: Int!, after: String)")
+
+
+class Client(Tokens[Mode], Workspaces[Mode], Triggers[Mode], Webhooks[Mode]):
+    """What both clients can do. An id that is left out comes from the client's origin, or else from the token's pin."""
+
+    def account(self) -> Scope[Mode]:
+        return self.scope("ACCOUNT")
+
+    def project(self, project: str | None = None) -> Scope[Mode]:
+        return self.scope("PROJECT", project)
+
+    def workflow(self, project: str | None = None, workflow: str | None = None) -> Scope[Mode]:
+        return self.scope("WORKFLOW", project, workflow)
+
+    def run(self, project: str | None = None, workflow: str | None = None, run: str | None = None) -> Scope[Mode]:
+        return self.scope("RUN", project, workflow, run)
+
+    def scope(
+        self, kind: ScopeKind, project: str | None = None, workflow: str | None = None, run: str | None = None
+    ) -> Scope[Mode]:
+        """The scope of a kind that is only known at run time."""
+        ids = [project, workflow, run]
+        if origin := self._session.origin:
+            # The narrower ids go along too, so that history names the run. They mean nothing under other wider ones.
+            for level, own in enumerate((origin.project, origin.workflow, origin.run)):
+                if ids[level] not in (None, own):
+                    break
+                ids[level] = own
+        return Scope(self._session, ScopeId(kind, *ids), self._idempotency_key)
+
+    def store(self, name: str) -> Store[Mode]:
+        """A store, by its name or its id."""
+        return Store(self._session, name, self._idempotency_key)
+
+    def transaction(self) -> Transaction[Mode]:
+        return Transaction(self._session, self._idempotency_key)
+
+    @iterator
+    def scopes(
+        self, kind: ScopeKind | None = None, *, project: str | None = None, workflow: str | None = None
+    ) -> AsyncGenerator[ScopeId, None]:
+        """The scopes that hold a key or an item."""
+        return self._pages(_SCOPES, kind=kind, project=project, workflow=workflow)
+
+    @method
+    async def find_scopes(self, text: str, *, limit: int = 100) -> FoundScopes:
+        """Projects and workflows with this text in their id, and runs whose id starts with it."""
+        return await self._call(_FIND_SCOPES, text=text, first=limit)
+
+    @iterator
+    def all_collections(self) -> AsyncGenerator[ScopedCollection, None]:
+        """The collections of every scope, those with dead items first."""
+        return self._pages(_ALL_COLLECTIONS)
+
+    @iterator
+    def stores(self) -> AsyncGenerator[StoreInfo, None]:
+        return self._pages(_STORES)
+
+    @method
+    async def execute(
+        self, document: str, variables: Mapping[str, Json] | None = None, *, repeatable: bool = False
+    ) -> Json:
+        """The `data` of a GraphQL document of your own. It is sent again after a failure only if `repeatable`."""
+        return await self._session.execute(document, dict(variables or {}), repeatable)
+
+    @method
+    async def close(self) -> None:
+        """Closes the connections, unless you passed `http` yourself."""
+        await self._session.transport.close()
+
+
+class Stepstore(Client[Sync]):
+    """The blocking client. Threads may share one.
+
+    `url` and `token` default to `STEPSTORE_URL` and `STEPSTORE_TOKEN`. `origin` is the run that is writing, and `step`
+    names the step within it, for `once`. A call is tried again for `retry_seconds` while the server is away. Pass
+    `http` to set up TLS or a proxy.
+    """
+
+    def __init__(
+        self,
+        url: str | None = None,
+        token: str | None = None,
+        *,
+        origin: Origin | None = None,
+        step: str = "",
+        retry_seconds: float = RETRY_SECONDS,
+        http: httpx.Client | None = None,
+    ) -> None:
+        super().__init__(Session(Sync(http), url, token, origin, step, retry_seconds))
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+class AsyncStepstore(Client[Async]):
+    """The client for asyncio. It has the arguments and the methods of `Stepstore`."""
+
+    def __init__(
+        self,
+        url: str | None = None,
+        token: str | None = None,
+        *,
+        origin: Origin | None = None,
+        step: str = "",
+        retry_seconds: float = RETRY_SECONDS,
+        http: httpx.AsyncClient | None = None,
+    ) -> None:
+        super().__init__(Session(Async(http), url, token, origin, step, retry_seconds))
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.close()

@@ -1,0 +1,134 @@
+"""Writes an operation's GraphQL document from its signature and its result's type, and reads its answer."""
+
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, is_dataclass
+from datetime import datetime
+from functools import cache, cached_property
+from types import NoneType, UnionType
+from typing import Any, ClassVar, Generic, TypeAlias, TypeVar, Union, get_args, get_origin, get_type_hints
+
+T = TypeVar("T")
+
+Json: TypeAlias = Any
+"""A JSON value, as `json.loads` gives it. Only the caller knows the shape of what it stored."""
+
+_ARGUMENT = re.compile(r"(\w+): ([\w\[\]!]+)")
+
+
+class Operation(Generic[T]):
+    """A root field with its arguments, as in schema.graphql, and then any fields that lead from it to the result."""
+
+    kind: ClassVar[str]
+    __orig_class__: object  # Python sets this to the class as it was subscripted, such as `Query[int]`.
+
+    def __init__(self, *path: str) -> None:
+        self._path = path
+        self.fields = [field.partition("(")[0] for field in path]
+        self.arguments = dict(_ARGUMENT.findall(" ".join(path)))
+        self.takes_key = "idempotencyKey" in self.arguments
+        self.repeatable = self.kind != "mutation" or self.takes_key
+
+    @cached_property
+    def document(self) -> str:
+        text = self._result.selection
+        for field in reversed(self._path):
+            text = "{ " + _ARGUMENT.sub(r"\1: $\1", field) + f" {text} }}"
+        declared = ", ".join(f"${name}: {type}" for name, type in self.arguments.items())
+        return f"{self.kind}({declared}) {text}" if declared else f"{self.kind} {text}"
+
+    def read(self, data: Json) -> T:
+        for field in self.fields:
+            data = data and data[field]
+        result: T = self._result.read(data)
+        return result
+
+    @cached_property
+    def _result(self) -> "_Shape":
+        return _shape(get_args(self.__orig_class__)[0])
+
+
+class Query(Operation[T]):
+    kind = "query"
+
+
+class Mutation(Operation[T]):
+    kind = "mutation"
+
+
+class Subscription(Operation[T]):
+    kind = "subscription"
+
+
+@dataclass(frozen=True)
+class Page(Generic[T]):
+    """One answer of a listing. Pass `cursor` as `after` to go on from its end."""
+
+    nodes: list[T]
+    has_more: bool
+    cursor: str | None
+
+
+@dataclass(frozen=True)
+class _Shape:
+    selection: str
+    read: Callable[[Json], Any]
+
+
+def _shape(annotation: Any) -> _Shape:
+    """What to select for a result of this type, and how to make one from the answer."""
+    container = get_origin(annotation)
+    if container in (Union, UnionType, list, Page):
+        inner = _shape(next(each for each in get_args(annotation) if each is not NoneType))
+        if container in (Union, UnionType):
+            return _Shape(inner.selection, lambda data: None if data is None else inner.read(data))
+        if container is list:
+            return _Shape(inner.selection, lambda data: [inner.read(each) for each in data])
+        return _Shape(
+            f"{{ nodes {inner.selection} pageInfo {{ hasNextPage endCursor }} }}",
+            lambda data: Page(
+                nodes=[inner.read(node) for node in data["nodes"]],
+                has_more=data["pageInfo"]["hasNextPage"],
+                cursor=data["pageInfo"]["endCursor"],
+            ),
+        )
+    if isinstance(annotation, type) and is_dataclass(annotation):
+        fields = [(name, _camel(name), _shape(hint)) for name, hint in get_type_hints(annotation).items()]
+        return _Shape(
+            "{ " + " ".join(f"{field} {shape.selection}".strip() for _, field, shape in fields) + " }",
+            lambda data: annotation(**{name: shape.read(data[field]) for name, field, shape in fields}),
+        )
+    return _Shape("", datetime.fromisoformat if annotation is datetime else lambda data: data)
+
+
+@dataclass(slots=True)
+class Verbatim:
+    """An argument to send exactly as it is: `None` is then null, where otherwise it leaves the argument out."""
+
+    value: Json
+
+
+class Input:
+    """A GraphQL input object. By default its members are its attributes."""
+
+    def members(self) -> Mapping[str, object]:
+        return vars(self)
+
+
+def variables(arguments: Mapping[str, object]) -> dict[str, Json]:
+    return {_camel(name): _variable(given) for name, given in arguments.items() if given is not None}
+
+
+def _variable(given: object) -> Json:
+    if isinstance(given, Verbatim):
+        return given.value
+    if isinstance(given, Input):
+        return variables(given.members())
+    if isinstance(given, list | tuple):
+        return [_variable(each) for each in given]
+    return given.isoformat() if isinstance(given, datetime) else given
+
+
+@cache
+def _camel(name: str) -> str:
+    return re.sub(r"_(.?)", lambda match: match[1].upper(), name)

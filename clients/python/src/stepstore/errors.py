@@ -1,0 +1,19 @@
+from collections.abc import Mapping
+
+
+class StepstoreError(Exception):
+    """A call failed. `code` is one of the server's error codes, or one of the client's own:
+
+    - `UNAVAILABLE` also stands for a server that could not be reached, or whose answer was lost.
+    - `BAD_RESPONSE`: what answered at that address was not Stepstore.
+    - `LOCK_TIMEOUT`, `LOCK_LOST`, `WAIT_TIMEOUT`: see `Scope.lock` and `Scope.wait`.
+    """
+
+    def __init__(self, code: str, message: str, extensions: Mapping[str, object] | None = None) -> None:
+        super().__init__(code, message, extensions)  # Workflow tools pickle errors, which needs the arguments.
+        self.code = code
+        self.message = message
+        self.extensions = extensions or {}
+
+    def __str__(self) -> str:
+        return f"{self.code}: {self.message}"

@@ -1,0 +1,137 @@
+"""Lets one `async def` serve as a blocking method of `Stepstore` and as an async one of `AsyncStepstore`.
+
+Every handle is generic in its mode, `Sync` or `Async`. The three decorators tell type checkers which form that gives.
+"""
+
+import copy
+import hashlib
+from collections.abc import AsyncGenerator, AsyncIterator, Callable, Coroutine, Generator
+from contextlib import AbstractAsyncContextManager, AbstractContextManager, asynccontextmanager
+from functools import wraps
+from types import MethodType, TracebackType
+from typing import Any, Concatenate, Generic, ParamSpec, Self, TypeVar, overload
+
+from stepstore.documents import Operation, Page
+from stepstore.session import Mode, Session, encode
+from stepstore.transports import Async, Sync, run_now
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+PAGE_ITEMS = 500
+
+
+class Handle(Generic[Mode]):
+    """Names something on the server. Making one sends nothing."""
+
+    def __init__(self, session: Session[Mode], idempotency_key: str | None = None) -> None:
+        self._session = session
+        self._idempotency_key = idempotency_key
+
+    def once(self, name: str | int | None = None) -> Self:
+        """A copy whose writes are not applied again when your own code is run again, for 24 hours.
+
+        `name` says which write is meant, such as an order's id. In a workflow tool it counts within the current
+        step, and a step that makes the write only once needs none. The same write under the same name gets its first
+        result. Other arguments for the same key, collection or store are `IDEMPOTENCY_CONFLICT`.
+        """
+        if name in (None, "") and not self._session.step:
+            raise ValueError("Outside a workflow tool's step, once() needs a name for the write.")
+        other = copy.copy(self)
+        identity = encode([self._session.step, "" if name is None else str(name)])
+        other._idempotency_key = hashlib.sha256(identity.encode()).hexdigest()
+        return other
+
+    async def _call(self, operation: Operation[T], /, *, wait: float = 0, **arguments: object) -> T:
+        if self._idempotency_key and operation.kind == "mutation":
+            if not operation.takes_key:
+                raise ValueError(f"{operation.fields[0]} takes no idempotency key, so once() cannot apply to it.")
+            arguments["idempotency_key"] = self._idempotency_key
+        return await self._session.call(operation, arguments, wait=wait)
+
+    async def _pages(self, operation: Operation[Page[T]], /, **arguments: object) -> AsyncGenerator[T, None]:
+        arguments["first"] = PAGE_ITEMS
+        while True:
+            page = await self._session.call(operation, arguments)
+            for node in page.nodes:
+                yield node
+            if not page.has_more:
+                return
+            arguments["after"] = page.cursor
+
+
+class _InBothModes:
+    def __init__(self, function: Callable[..., Any], block: Callable[[Any], object]) -> None:
+        @wraps(function)
+        def blocking(*arguments: object, **named: object) -> object:
+            return block(function(*arguments, **named))
+
+        self._async, self._blocking = function, blocking
+
+    def _bind(self, handle: Handle[Any] | None) -> object:
+        if handle is None:
+            return self._async
+        return MethodType(self._blocking if isinstance(handle._session.transport, Sync) else self._async, handle)
+
+
+class method(_InBothModes, Generic[P, T]):
+    """Returns its result, or is awaited."""
+
+    def __init__(self, function: Callable[Concatenate[Any, P], Coroutine[Any, Any, T]]) -> None:
+        super().__init__(function, run_now)
+
+    @overload
+    def __get__(self, handle: Handle[Sync], owner: type) -> Callable[P, T]: ...
+    @overload
+    def __get__(self, handle: Handle[Async], owner: type) -> Callable[P, Coroutine[Any, Any, T]]: ...
+    def __get__(self, handle: Handle[Any] | None, owner: type) -> object:
+        return self._bind(handle)
+
+
+class iterator(_InBothModes, Generic[P, T]):
+    """Is used with `for`, or with `async for`."""
+
+    def __init__(self, function: Callable[Concatenate[Any, P], AsyncGenerator[T, None]]) -> None:
+        super().__init__(function, _iterate)
+
+    @overload
+    def __get__(self, handle: Handle[Sync], owner: type) -> Callable[P, Generator[T, None, None]]: ...
+    @overload
+    def __get__(self, handle: Handle[Async], owner: type) -> Callable[P, AsyncGenerator[T, None]]: ...
+    def __get__(self, handle: Handle[Any] | None, owner: type) -> object:
+        return self._bind(handle)
+
+
+class context(_InBothModes, Generic[P, T]):
+    """Is used with `with`, or with `async with`."""
+
+    def __init__(self, function: Callable[Concatenate[Any, P], AsyncIterator[T]]) -> None:
+        super().__init__(asynccontextmanager(function), _BlockingContext)
+
+    @overload
+    def __get__(self, handle: Handle[Sync], owner: type) -> Callable[P, AbstractContextManager[T, None]]: ...
+    @overload
+    def __get__(self, handle: Handle[Async], owner: type) -> Callable[P, AbstractAsyncContextManager[T, None]]: ...
+    def __get__(self, handle: Handle[Any] | None, owner: type) -> object:
+        return self._bind(handle)
+
+
+def _iterate(generator: AsyncGenerator[T, None]) -> Generator[T, None, None]:
+    try:
+        while True:
+            yield run_now(anext(generator))
+    except StopAsyncIteration:
+        return
+    finally:
+        run_now(generator.aclose())
+
+
+class _BlockingContext(Generic[T]):
+    def __init__(self, manager: AbstractAsyncContextManager[T]) -> None:
+        self._manager = manager
+
+    def __enter__(self) -> T:
+        return run_now(self._manager.__aenter__())
+
+    def __exit__(self, kind: type[BaseException] | None, error: BaseException | None, at: TracebackType | None) -> None:
+        run_now(self._manager.__aexit__(kind, error, at))

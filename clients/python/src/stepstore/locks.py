@@ -1,0 +1,159 @@
+"""Locks, semaphores and rate limits. `once` does not apply to them, since a new attempt must take its own turn."""
+
+import time
+from collections.abc import AsyncGenerator, AsyncIterator
+from dataclasses import dataclass
+
+from stepstore.documents import Mutation, Page, Query
+from stepstore.errors import StepstoreError
+from stepstore.handles import context, iterator, method
+from stepstore.keys import InScope
+from stepstore.results import LockInfo, RateLimitResult, ScopeId
+from stepstore.session import Mode, Session, log, polls
+
+RENEWALS_PER_LIFE = 3  # So that one renewal can fail without harm.
+
+
+@dataclass(frozen=True)
+class _Attempt:
+    lock_token: str | None
+    fence: int | None
+
+
+_LOCK = "scope: ScopeInput!, name: String!"
+_ACQUIRE = Mutation[_Attempt](
+    f"acquireLock({_LOCK}, ttlSeconds: Float!, waitSeconds: Float!, holder: ID, slots: Int!, idempotencyKey: String)"
+)
+_RENEW = Mutation[bool](f"renewLock({_LOCK}, lockToken: ID!, ttlSeconds: Float!)")
+_RELEASE = Mutation[bool](f"releaseLock({_LOCK}, lockToken: ID!)")
+_BREAK = Mutation[int](f"breakLock({_LOCK}, holder: ID)")
+_INFO = Query[LockInfo | None](f"lock({_LOCK})")
+_LIST = Query[Page[LockInfo]]("locks(scope: ScopeInput!, first: Int!, after: String)")
+_TAKE = Mutation[RateLimitResult](
+    f"takeRateLimit({_LOCK}, limit: Int!, perSeconds: Float!, cost: Int!, waitSeconds: Float!)"
+)
+
+
+class HeldLock(InScope[Mode]):
+    """One acquisition of a lock. `fence` grows with every acquisition of that name."""
+
+    def __init__(self, session: Session[Mode], scope: ScopeId, name: str, token: str, fence: int, ttl: float) -> None:
+        super().__init__(session, scope)
+        self.name = name
+        self.fence = fence
+        self._arguments = {"scope": scope, "name": name, "lock_token": token}
+        self._ttl_seconds = ttl
+        self._held_until = time.monotonic() + ttl
+
+    @property
+    def lost(self) -> bool:
+        """Whether a renewal was refused, or none has succeeded in time. Long work can look here to stop early."""
+        return time.monotonic() >= self._held_until
+
+    @method
+    async def renew(self) -> bool:
+        """Starts its time to live again. False if the lock is no longer held."""
+        return await self._renew(within=None)
+
+    @method
+    async def release(self) -> bool:
+        """False if the lock was no longer held."""
+        return await self._session.call(_RELEASE, self._arguments)
+
+    async def _renew(self, within: float | None) -> bool:
+        sent = time.monotonic()
+        held = await self._session.call(_RENEW, self._arguments | {"ttl_seconds": self._ttl_seconds}, within=within)
+        self._held_until = sent + self._ttl_seconds if held else sent
+        return held
+
+    async def _keep(self) -> None:
+        try:
+            await self._renew(within=self._ttl_seconds / RENEWALS_PER_LIFE)
+        except StepstoreError as error:
+            log.warning("Could not renew the lock %r: %s", self.name, error)
+
+    async def _let_go(self) -> bool:
+        """Releases it, and says whether it was held to the end. Without an answer, the last renewal decides."""
+        lost = self.lost
+        try:
+            return await self._session.call(_RELEASE, self._arguments, within=self._ttl_seconds)
+        except StepstoreError as error:
+            log.warning("Could not release the lock %r, which is left to expire: %s", self.name, error)
+            return not lost
+
+
+class Locks(InScope[Mode]):
+    @context
+    async def lock(
+        self,
+        name: str,
+        *,
+        ttl_seconds: float = 30,
+        wait_seconds: float | None = None,
+        holder: str | None = None,
+        slots: int = 1,
+    ) -> AsyncIterator[HeldLock[Mode]]:
+        """Holds a lock for as long as the block runs, renewing it in the background. `slots` makes it a semaphore.
+
+        It waits without end, or fails with `LOCK_TIMEOUT` after `wait_seconds`. If the lock was lost meanwhile,
+        leaving the block raises `LOCK_LOST`. `ttl_seconds` is how long others must wait if this process dies.
+        """
+        held = await self._acquire(name, ttl_seconds, wait_seconds, holder, slots)
+        if held is None:
+            raise StepstoreError("LOCK_TIMEOUT", f"The lock {name!r} was still taken after {wait_seconds} seconds.")
+        try:
+            with self._session.transport.every(ttl_seconds / RENEWALS_PER_LIFE, held._keep):
+                yield held
+        finally:
+            kept = await held._let_go()
+        if not kept:
+            raise StepstoreError("LOCK_LOST", f"The lock {name!r} was lost before its block ended.")
+
+    @method
+    async def acquire_lock(
+        self,
+        name: str,
+        *,
+        ttl_seconds: float = 30,
+        wait_seconds: float | None = 0,
+        holder: str | None = None,
+        slots: int = 1,
+    ) -> HeldLock[Mode] | None:
+        """A lock that you renew and release yourself, or `None` if it is still taken after `wait_seconds`."""
+        return await self._acquire(name, ttl_seconds, wait_seconds, holder, slots)
+
+    @method
+    async def lock_info(self, name: str) -> LockInfo | None:
+        """Who holds a lock, or `None` if it is free."""
+        return await self._call(_INFO, scope=self._scope, name=name)
+
+    @iterator
+    def locks(self) -> AsyncGenerator[LockInfo, None]:
+        """The locks that are held."""
+        return self._pages(_LIST, scope=self._scope)
+
+    @method
+    async def break_lock(self, name: str, *, holder: str | None = None) -> int:
+        """Takes a lock from all its holders, or from the named one. Returns how many lost it."""
+        return await self._call(_BREAK, scope=self._scope, name=name, holder=holder)
+
+    @method
+    async def take_rate_limit(
+        self, name: str, *, limit: int, per_seconds: float, cost: int = 1, wait_seconds: float | None = 0
+    ) -> RateLimitResult:
+        """The result is true if the call is allowed. With `wait_seconds=None` it waits until it is."""
+        rule = {"scope": self._scope, "name": name, "limit": limit, "per_seconds": per_seconds, "cost": cost}
+        for seconds in polls(wait_seconds):
+            if result := await self._session.call(_TAKE, rule | {"wait_seconds": seconds}, wait=seconds):
+                break
+        return result
+
+    async def _acquire(
+        self, name: str, ttl_seconds: float, wait_seconds: float | None, holder: str | None, slots: int
+    ) -> HeldLock[Mode] | None:
+        wanted = {"scope": self._scope, "name": name, "ttl_seconds": ttl_seconds, "holder": holder, "slots": slots}
+        for seconds in polls(wait_seconds):
+            attempt = await self._session.call(_ACQUIRE, wanted | {"wait_seconds": seconds}, wait=seconds)
+            if attempt.lock_token and attempt.fence is not None:
+                return HeldLock(self._session, self._scope, name, attempt.lock_token, attempt.fence, ttl_seconds)
+        return None

@@ -1,0 +1,48 @@
+"""A scope, with all that lives in it."""
+
+from collections.abc import AsyncGenerator
+
+from stepstore.collections import Collection
+from stepstore.documents import Mutation, Page, Query
+from stepstore.handles import iterator, method
+from stepstore.history import History
+from stepstore.inboxes import Inboxes
+from stepstore.keys import Keys
+from stepstore.large_values import LargeValues
+from stepstore.locks import Locks
+from stepstore.results import ChildScope, CollectionInfo, ScopeId
+from stepstore.session import BULK_SECONDS, Mode
+
+_IDS_NEEDED = {"ACCOUNT": 0, "PROJECT": 1, "WORKFLOW": 2, "RUN": 3}
+
+_COLLECTIONS = Query[Page[CollectionInfo]]("collections(scope: ScopeInput!, first: Int!, after: String)")
+_CHILDREN = Query[Page[ChildScope]]("childScopes(scope: ScopeInput!, first: Int!, after: String)")
+_DELETE = Mutation[int]("deleteScope(scope: ScopeInput!)")
+
+
+class Scope(Keys[Mode], LargeValues[Mode], History[Mode], Locks[Mode], Inboxes[Mode]):
+    """The keys, collections, locks and rate limits of one run, workflow, project or account."""
+
+    @property
+    def id(self) -> ScopeId:
+        """Its own ids, without the narrower ones that its writes carry for history."""
+        scope = self._scope
+        return ScopeId(scope.kind, *(scope.project, scope.workflow, scope.run)[: _IDS_NEEDED[scope.kind]])
+
+    def collection(self, name: str) -> Collection[Mode]:
+        return Collection(self._session, self._scope, name, self._idempotency_key)
+
+    @iterator
+    def collections(self) -> AsyncGenerator[CollectionInfo, None]:
+        """The collections that have items."""
+        return self._pages(_COLLECTIONS, scope=self._scope)
+
+    @iterator
+    def children(self) -> AsyncGenerator[ChildScope, None]:
+        """The scopes one level down, most recently written first. For a list that is never cut short, see `scopes`."""
+        return self._pages(_CHILDREN, scope=self.id)
+
+    @method
+    async def delete_scope(self) -> int:
+        """Removes everything in this scope and in those below it. Returns the number of keys."""
+        return await self._call(_DELETE, wait=BULK_SECONDS, scope=self.id)

@@ -1,0 +1,106 @@
+"""A store: its settings, its spreadsheets and, from `Entries`, its data."""
+
+from typing import Literal
+
+from stepstore.documents import Json, Mutation, Query
+from stepstore.entries import Entries
+from stepstore.errors import StepstoreError
+from stepstore.handles import method
+from stepstore.inputs import OMITTED, Members, Omitted, unless_omitted
+from stepstore.results import ImportResult, Origin, StoreInfo
+from stepstore.session import BULK_SECONDS, Mode
+
+_INFO = Query[StoreInfo | None]("store(store: String!)")
+_WRITTEN_BY = Query[list[Origin] | None]("store(store: String!)", "writtenBy")
+_ID = Query[str | None]("store(store: String!)", "id")
+_CREATE = Mutation[StoreInfo]("createStore(input: StoreInput!)")
+_UPDATE = Mutation[StoreInfo]("updateStore(store: String!, changes: StoreChanges!, ifVersion: Long)")
+_CLEAR = Mutation[int]("clearStore(store: String!)")
+_DELETE = Mutation[int]("deleteStore(store: String!)")
+_IMPORT = Mutation[ImportResult](
+    "importEntries(store: String!, file: Upload!, dryRun: Boolean!, keyColumn: String, timeColumn: String,"
+    " timeZone: String!, overwrite: Boolean!)"
+)
+
+
+class Store(Entries[Mode]):
+    """A time series whose values follow a schema. Until it is created, using it is `STORE_NOT_FOUND`."""
+
+    @method
+    async def create(
+        self, value_schema: Json, *, max_entries_per_key: int, max_age_days: int, description: str | None = None
+    ) -> StoreInfo:
+        """A name that is taken is `ALREADY_EXISTS`."""
+        settings = Members(
+            name=self.name,
+            value_schema=value_schema,
+            max_entries_per_key=max_entries_per_key,
+            max_age_days=max_age_days,
+            description=description,
+        )
+        return await self._call(_CREATE, input=settings)
+
+    @method
+    async def info(self) -> StoreInfo | None:
+        """Its settings, or `None` if there is no such store."""
+        return await self._call(_INFO, store=self.name)
+
+    @method
+    async def written_by(self) -> list[Origin]:
+        """The workflows behind its entries."""
+        return await self._call(_WRITTEN_BY, store=self.name) or []
+
+    @method
+    async def update(
+        self,
+        *,
+        name: str | None = None,
+        description: str | Omitted | None = OMITTED,
+        value_schema: Json = None,
+        max_entries_per_key: int | None = None,
+        max_age_days: int | None = None,
+        if_version: int | None = None,
+    ) -> StoreInfo:
+        """Changes the settings that are given. After a change of name, get the store again by its new one."""
+        changes = Members(
+            name=name,
+            description=unless_omitted(description),
+            value_schema=value_schema,
+            max_entries_per_key=max_entries_per_key,
+            max_age_days=max_age_days,
+        )
+        return await self._call(_UPDATE, store=self.name, changes=changes, if_version=if_version)
+
+    @method
+    async def clear(self) -> int:
+        """Removes every entry. Returns how many."""
+        return await self._call(_CLEAR, wait=BULK_SECONDS, store=self.name)
+
+    @method
+    async def delete(self) -> int:
+        """Removes the store. Returns how many entries it had."""
+        return await self._call(_DELETE, wait=BULK_SECONDS, store=self.name)
+
+    @method
+    async def import_file(
+        self,
+        content: bytes,
+        *,
+        dry_run: bool = False,
+        key_column: str | None = None,
+        time_column: str | None = None,
+        time_zone: str = "UTC",
+        overwrite: bool = False,
+    ) -> ImportResult:
+        """Imports an .xlsx or CSV file, all or none."""
+        options = {"key_column": key_column, "time_column": time_column, "time_zone": time_zone}
+        arguments = {"store": self.name, "dry_run": dry_run, "overwrite": overwrite, **options}
+        return await self._session.upload(_IMPORT, arguments, content)
+
+    @method
+    async def export(self, layout: Literal["JSON_VALUE", "COLUMNS"] = "JSON_VALUE") -> bytes:
+        """The content of an .xlsx file with every entry."""
+        # By id, since a name can hold a slash.
+        if (store := await self._call(_ID, store=self.name)) is None:
+            raise StepstoreError("STORE_NOT_FOUND", f"There is no store {self.name!r}.")
+        return await self._session.download(f"/stores/{store}/export.xlsx?layout={layout}")

@@ -1,0 +1,107 @@
+"""Triggers, which add an item for each change, and webhooks, which send items to a URL."""
+
+from collections.abc import AsyncGenerator, Sequence
+
+from stepstore.collections import Collection
+from stepstore.documents import Mutation, Page, Query
+from stepstore.handles import Handle, iterator, method
+from stepstore.inputs import Members, RateLimit, Where
+from stepstore.results import IssuedWebhook, Trigger, Webhook
+from stepstore.scopes import Scope
+from stepstore.session import Mode
+from stepstore.stores import Store
+
+_CREATE_TRIGGER = Mutation[Trigger]("createTrigger(name: String!, source: TriggerSource!, target: CollectionInput!)")
+_DELETE_TRIGGER = Mutation[bool]("deleteTrigger(id: ID!)")
+_TRIGGERS = Query[Page[Trigger]]("triggers(first: Int!, after: String)")
+_CREATE_WEBHOOK = Mutation[IssuedWebhook]("createWebhook(input: WebhookInput!)")
+_UPDATE_WEBHOOK = Mutation[Webhook]("updateWebhook(id: ID!, url: String, headers: JSON, paused: Boolean)")
+_ROTATE_SECRET = Mutation[IssuedWebhook]("rotateWebhookSecret(id: ID!)")
+_DELETE_WEBHOOK = Mutation[bool]("deleteWebhook(id: ID!)")
+_WEBHOOKS = Query[Page[Webhook]]("webhooks(first: Int!, after: String)")
+
+
+class Triggers(Handle[Mode]):
+    @method
+    async def create_key_trigger(
+        self,
+        name: str,
+        source: Scope[Mode],
+        target: Collection[Mode],
+        *,
+        prefix: str | None = None,
+        below: bool = False,
+    ) -> Trigger:
+        """Adds an item to `target` for each change to a key of `source`, and with `below` of the scopes under it."""
+        keys = Members(scope=source.id, prefix=prefix, below=below)
+        return await self._call(_CREATE_TRIGGER, name=name, source=Members(keys=keys), target=Members(**target._place))
+
+    @method
+    async def create_entry_trigger(
+        self,
+        name: str,
+        source: Store[Mode],
+        target: Collection[Mode],
+        *,
+        key_prefix: str | None = None,
+        where: Sequence[Where] | None = None,
+    ) -> Trigger:
+        """Adds an item to `target` for each matching entry that is written to `source`."""
+        entries = Members(entries=Members(store=source.name, key_prefix=key_prefix, where=where))
+        return await self._call(_CREATE_TRIGGER, name=name, source=entries, target=Members(**target._place))
+
+    @iterator
+    def triggers(self) -> AsyncGenerator[Trigger, None]:
+        return self._pages(_TRIGGERS)
+
+    @method
+    async def delete_trigger(self, id: str) -> bool:
+        """Whether it existed."""
+        return await self._call(_DELETE_TRIGGER, id=id)
+
+
+class Webhooks(Handle[Mode]):
+    @method
+    async def create_webhook(
+        self,
+        name: str,
+        source: Collection[Mode],
+        url: str,
+        *,
+        headers: dict[str, str] | None = None,
+        max_attempts: int | None = None,
+        concurrency: int | None = None,
+        rate_limit: RateLimit | None = None,
+    ) -> IssuedWebhook:
+        """POSTs each item of `source` to `url`. The secret that signs the requests is shown only this once."""
+        settings = Members(
+            name=name,
+            source=Members(**source._place),
+            url=url,
+            headers=headers,
+            max_attempts=max_attempts,
+            concurrency=concurrency,
+            rate_limit=rate_limit,
+        )
+        return await self._call(_CREATE_WEBHOOK, input=settings)
+
+    @iterator
+    def webhooks(self) -> AsyncGenerator[Webhook, None]:
+        return self._pages(_WEBHOOKS)
+
+    @method
+    async def update_webhook(
+        self, id: str, *, url: str | None = None, headers: dict[str, str] | None = None, paused: bool | None = None
+    ) -> Webhook:
+        """Changes what is given."""
+        return await self._call(_UPDATE_WEBHOOK, id=id, url=url, headers=headers, paused=paused)
+
+    @method
+    async def rotate_webhook_secret(self, id: str) -> IssuedWebhook:
+        """A new secret. The old one also signs for a day."""
+        return await self._call(_ROTATE_SECRET, id=id)
+
+    @method
+    async def delete_webhook(self, id: str) -> bool:
+        """Whether it existed."""
+        return await self._call(_DELETE_WEBHOOK, id=id)

@@ -1,0 +1,120 @@
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
+
+import httpx
+import pytest
+
+from stepstore import Stepstore, session
+from tests.client.support import fails, losing
+from tests.harness import eventually
+
+
+def test_the_count_is_exact_while_the_server_is_killed(start_process, connect):
+    server = start_process()
+    memory = connect(server.operator).account()
+    totals, done = [], threading.Event()
+
+    def count():
+        while not done.is_set():
+            totals.append(memory.increment("count"))
+
+    def await_progress():
+        wanted = len(totals) + 30
+        eventually(lambda: len(totals) > wanted)
+
+    with ThreadPoolExecutor(8) as threads:
+        counters = [threads.submit(count) for _ in range(8)]
+        try:
+            for _ in range(2):
+                await_progress()
+                server.kill()
+                server.start()
+            await_progress()
+        finally:
+            done.set()
+    for counter in counters:
+        counter.result()
+    assert sorted(totals) == list(range(1, memory.get("count") + 1))
+
+
+def test_a_write_whose_answer_is_lost_is_applied_once(connect, api):
+    memory = connect(api, losing("atomicIncrement", times=2)).account()
+    assert [memory.increment("n"), memory.increment("n")] == [1, 2]
+
+
+def test_a_write_without_an_idempotency_key_is_not_repeated(connect, api):
+    memory = connect(api, losing("takeRateLimit")).account()
+    with fails("UNAVAILABLE"):
+        memory.take_rate_limit("api", limit=5, per_seconds=600)
+    assert memory.take_rate_limit("api", limit=5, per_seconds=600).remaining == 3
+
+
+def answering(*answers):
+    """A client whose requests get these responses or errors, one after another."""
+    left = list(answers)
+
+    def answer(request):
+        if isinstance(each := left.pop(0), Exception):
+            raise each
+        return each
+
+    return Stepstore("http://127.0.0.1", "token", http=httpx.Client(transport=httpx.MockTransport(answer)))
+
+
+@pytest.fixture
+def clock(monkeypatch):
+    clock = SimpleNamespace(now=0)
+    monkeypatch.setattr(session, "time", SimpleNamespace(monotonic=lambda: clock.now))
+    monkeypatch.setattr(
+        "stepstore.transports.time", SimpleNamespace(sleep=lambda seconds: setattr(clock, "now", clock.now + seconds))
+    )
+    return clock
+
+
+def test_it_keeps_trying_for_a_minute(clock):
+    busy = httpx.Response(200, json={"errors": [{"message": "busy", "extensions": {"code": "UNAVAILABLE"}}]})
+    with fails("UNAVAILABLE"):
+        answering(*[busy, httpx.Response(502, text="Bad Gateway"), httpx.ReadTimeout("")] * 50).account().get("k")
+    assert 60 <= clock.now <= 62
+
+
+def test_any_write_is_sent_again_if_it_never_left(clock):
+    cleared = httpx.Response(200, json={"data": {"clearScope": 3}})
+    assert answering(httpx.ConnectError("refused"), cleared).account().clear("k") == 3
+
+
+@pytest.mark.parametrize("body", ["<html>", "{}", "[]", "null", '{"errors": [{"message": "other"}]}'])
+def test_an_answer_from_something_else(body):
+    with fails("BAD_RESPONSE"):
+        answering(httpx.Response(404, text=body)).viewer()
+
+
+def test_once_outlasts_the_client(connect, api):
+    for _ in range(2):
+        memory = connect(api, step="step").account()
+        assert [memory.once().increment("n"), memory.once(7).increment("n")] == [1, 2]
+        memory.once().collection("jobs").add(1)
+    assert connect(api, step="other").account().once().increment("n") == 3
+    assert memory.collection("jobs").info().ready == 1
+    with fails("IDEMPOTENCY_CONFLICT"):
+        memory.once().increment("n", 2)
+
+
+def test_once_refuses_what_it_cannot_promise(memory):
+    with pytest.raises(ValueError, match="needs a name"):
+        memory.once()
+    with pytest.raises(ValueError, match="clearScope"):
+        memory.once("a").clear(all=True)
+
+
+def test_the_address_and_token_come_from_the_environment(api, monkeypatch):
+    monkeypatch.setenv("STEPSTORE_URL", f"{api.url}/graphql/")
+    monkeypatch.setenv("STEPSTORE_TOKEN", f"{api.token}\n")
+    with Stepstore() as client:
+        assert client.viewer().workspace.name == api.workspace_name
+    with Stepstore(token="wrong") as client, fails("UNAUTHENTICATED"):
+        client.viewer()
+    for token in ["", "two\nlines"]:
+        with pytest.raises(ValueError, match="token"):
+            Stepstore(token=token)

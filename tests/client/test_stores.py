@@ -1,0 +1,76 @@
+from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, datetime, timedelta
+
+import pytest
+
+from stepstore import NewEntry, Origin, Where, Window
+from tests.client.support import fails
+
+SCHEMA = {"type": "object", "properties": {"price": {"type": "number"}}, "required": ["price"]}
+ORIGIN = Origin("p", "w", "r", "https://tool.example/r")
+YESTERDAY = datetime.now(UTC) - timedelta(days=1)
+
+
+@pytest.fixture
+def client(connect, api):
+    return connect(api, origin=ORIGIN)
+
+
+@pytest.fixture
+def prices(client):
+    store = client.store("tea/prices")
+    store.create(SCHEMA, max_entries_per_key=10, max_age_days=30, description="Tea")
+    return store
+
+
+def test_entries_carry_the_origin(client, prices):
+    prices.write("a", {"price": 1})
+    prices.write_many([NewEntry("b", {"price": "2"})], convert=True)
+    client.transaction().write(prices, "c", {"price": 3}).commit()
+    assert [entry.origin for entry in prices.entries()] == [ORIGIN] * 3
+    assert [origin.workflow for origin in prices.written_by()] == ["w"]
+
+
+def test_reads(prices):
+    old = prices.write("a", {"price": 1}, entry_id="old", at=YESTERDAY)
+    new = prices.write("a", {"price": 3})
+    assert old.at == YESTERDAY and prices.entry("a", "old") == old
+    assert (prices.latest("a"), prices.latest("b"), list(prices.latest_entries())) == (new, None, [new])
+    assert list(prices.entries(where=[Where("price", "LESS", 2), Where("price", "EXISTS")])) == [old]
+    assert list(prices.entries("a", window=Window(start=new.at))) == [new]
+    assert prices.aggregate("a", path="price").average == 2
+    assert [bucket.sum for bucket in prices.buckets(path="price", every="HOUR")] == [1, 3]
+
+
+def test_edits_and_removals(prices):
+    entry = prices.create_entry("a", {"price": 1})
+    assert prices.update_entry(entry.id, {"price": 2}, if_version=entry.version).value["price"] == 2
+    with fails("BAD_INPUT"):
+        prices.delete_entries("a", window=Window(start=None, end=datetime.now(UTC)))
+    with fails("BAD_INPUT"):
+        prices.delete_entries(None, key_prefix="a", all=True)
+    assert prices.delete_entries("a", where=[Where("price", "EQUALS", 1)]) == 0
+    assert prices.delete_entry(entry.id) and prices.clear() == 0
+
+
+def test_settings(client, prices):
+    assert prices.update(max_age_days=5).description == "Tea"
+    assert prices.update(description=None).description is None
+    assert list(client.stores()) == [prices.info()]
+    assert (prices.delete(), prices.info()) == (0, None)
+    with fails("STORE_NOT_FOUND"):
+        prices.export()
+
+
+def test_spreadsheets(prices):
+    assert prices.import_file(b"Key,price\ngreen,4.1\n").created == 1
+    assert prices.import_file(prices.export("COLUMNS"), dry_run=True).unchanged == 1
+
+
+def test_watching(server, prices):
+    server.await_waiters(0)
+    with ThreadPoolExecutor(1) as thread:
+        watched = thread.submit(lambda: next(prices.watch("a")))
+        server.await_waiters(1)
+        entry = prices.write("a", {"price": 1})
+    assert watched.result() == entry
