@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from app.domain import entries
 from app.domain.entries import Draft
 from app.domain.errors import Refusal
+from app.domain.names import check_label
 from app.domain.schema_types import schema_type
 from app.domain.stores import Store
 from app.domain.value_schemas import compile_schema
@@ -43,6 +44,11 @@ class ImportOptions:
     time_column: str | None = None
     zone: tzinfo = UTC
     overwrite: bool = False
+
+    def __post_init__(self) -> None:
+        for argument, header in (("keyColumn", self.key_column), ("timeColumn", self.time_column)):
+            if header is not None:
+                check_label(argument, header, layout.HEADER_CHARACTERS)
 
 
 class ImportRow(msgspec.Struct, frozen=True, gc=False, array_like=True):

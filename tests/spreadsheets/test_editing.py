@@ -185,3 +185,10 @@ def test_a_backfill_keeps_todays_entry_and_reports_what_retention_drops(server, 
         backfill(2, 40)
     with refused("BAD_INPUT", "timeZone"):
         backfill(2, timeZone="Mars/Olympus")
+
+
+@pytest.mark.parametrize("argument", ["keyColumn", "timeColumn", "timeZone"])
+def test_a_blank_option_is_not_taken_for_its_default(api, argument):
+    new_store(api)
+    with refused("BAD_INPUT", argument):
+        api.importEntries(b"Key,n\na,1", store="prices", **{argument: ""})
