@@ -58,15 +58,19 @@ async function bullmq(name) {
   const connection = { host: "127.0.0.1", port: Number(new URL(address).port) };
   const queue = new Queue(name, { connection, defaultJobOptions: { removeOnComplete: true } });
   await queue.waitUntilReady();
-  const workers = [];
+  // Connected beforehand, so that starting up is not timed.
+  let handler;
+  const options = { connection, autorun: false, concurrency: Math.ceil(BATCH / setting) };
+  const workers = Array.from({ length: setting }, () => new Worker(name, async (job) => handler(job.data), options));
+  await Promise.all(workers.map((worker) => worker.waitUntilReady()));
   return {
     add: (values) => queue.addBulk(values.map((data) => ({ name, data }))),
     drain: (handle, count) =>
       new Promise((resolve, reject) => {
-        const options = { connection, concurrency: Math.ceil(BATCH / setting) };
-        while (workers.length < setting) {
-          const worker = new Worker(name, async (job) => handle(job.data), options);
-          workers.push(worker.on("completed", () => --count || resolve()).on("error", reject));
+        handler = handle;
+        for (const worker of workers) {
+          worker.on("completed", () => --count || resolve()).on("error", reject);
+          worker.run().catch(reject);
         }
       }),
     close: () => Promise.all([queue, ...workers].map((each) => each.close())),
