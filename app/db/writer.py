@@ -5,6 +5,7 @@ import logging
 from collections import Counter, deque
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import asynccontextmanager
+from itertools import islice
 from typing import Any, Generic, TypeVar
 
 import msgspec
@@ -15,7 +16,7 @@ from app.db.notifier import Change
 from app.db.pace import Pace
 from app.db.tables import WORKSPACES
 from app.domain.errors import Code, Refusal
-from app.domain.limits import MIB
+from app.domain.limits import KIB, MIB
 from app.domain.shares import within_share
 
 log = logging.getLogger(__name__)
@@ -28,6 +29,11 @@ CHUNK_ROWS = 200
 CHUNK_BYTES = 2 * MIB
 _CATCH_UP_COMMITS = 20
 _NEXT_CHUNK_SECONDS = 0.005
+# After a commit of more chunks than this, a few small writes of quiet workspaces go first.
+_LARGE_COMMIT_CHUNKS = 2
+_QUIET_JOBS = 16
+_QUIET_JOB_ROWS = 4
+_QUIET_JOB_BYTES = 64 * KIB
 
 
 class Command(msgspec.Struct, Generic[Result], frozen=True):
@@ -77,16 +83,27 @@ class _Backlog:
         while self._lanes and len(jobs) < _BATCH_COMMANDS and rows < BATCH_ROWS and size < BATCH_BYTES:
             if only_sweeps and not self.has_sweeps:
                 break
-            lane = self._lanes.pop(workspace := None if only_sweeps else next(iter(self._lanes)))
-            jobs.append(job := lane.popleft())
-            self._count(job, -1)
-            if lane:
-                self._lanes[workspace] = lane
-            else:
-                del self._bytes[workspace]
+            jobs.append(job := self._take_from(None if only_sweeps else next(iter(self._lanes))))
             rows += len(job.command.needs)
             size += job.command.size
         return jobs
+
+    def take_quiet(self) -> list[_Job]:
+        """The jobs of a few workspaces that each wait for a single small write."""
+        alone = (lane[0] for workspace, lane in self._lanes.items() if workspace is not None and len(lane) == 1)
+        small = (
+            job for job in alone if len(job.command.needs) <= _QUIET_JOB_ROWS and job.command.size <= _QUIET_JOB_BYTES
+        )
+        return [self._take_from(job.workspace) for job in list(islice(small, _QUIET_JOBS))]
+
+    def _take_from(self, workspace: int | None) -> _Job:
+        lane = self._lanes.pop(workspace)
+        self._count(job := lane.popleft(), -1)
+        if lane:
+            self._lanes[workspace] = lane
+        else:
+            del self._bytes[workspace]
+        return job
 
     def _count(self, job: _Job, change: int) -> None:
         self.jobs += change
@@ -150,11 +167,14 @@ class Writer:
             self._work.clear()
             while self._backlog.jobs:
                 await self._settle(jobs := self._backlog.take())
+                chunks = self._written_chunks
+                if chunks > _LARGE_COMMIT_CHUNKS and (quiet := self._backlog.take_quiet()):
+                    await self._settle(quiet)
                 if self._backlog.has_sweeps or any(job.workspace is None for job in jobs):
-                    await self._catch_up(min(round(1.5 * self._written_chunks), _CATCH_UP_COMMITS))
+                    await self._catch_up(min(round(1.5 * chunks), _CATCH_UP_COMMITS))
 
     async def _catch_up(self, commits: int) -> None:
-        """A sweep removes one chunk a commit. To keep up, it gets several commits to itself after a large one."""
+        """A sweep removes one chunk a commit. To keep up, it gets several more after a large one."""
         for _ in range(commits):
             if not self._backlog.has_sweeps:
                 self._sweep_queued.clear()
@@ -162,7 +182,7 @@ class Writer:
                     await asyncio.wait_for(self._sweep_queued.wait(), _NEXT_CHUNK_SECONDS)
                 except TimeoutError:
                     return
-            await self._settle(self._backlog.take(only_sweeps=True))
+            await self._settle(self._backlog.take_quiet() + self._backlog.take(only_sweeps=True))
 
     async def _settle(self, jobs: list[_Job]) -> None:
         outcomes: list[Any]

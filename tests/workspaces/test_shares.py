@@ -116,6 +116,21 @@ def test_one_workspace_cannot_take_every_long_read(server, api):
     server.run(asyncio.gather, *reads)
 
 
+def test_a_small_write_waits_for_one_large_commit_of_another_workspace_and_no_more(server, api, stack):
+    greedy, quiet = (stack.enter_context(each.socket()) for each in (api, server.new_workspace()))
+    large = request_for("setValues", scope=PROJECT, values={str(number): 1 for number in range(1_000)})
+    with writer_held(server) as spy:
+        started = []
+        for socket, request in [(greedy, large)] * 3 + [(quiet, request_for("setValue", **KEY, value=1))]:
+            started.append(socket.start(request))
+            spy.await_command()
+        answered = []
+        server.run(lambda: [answer.add_done_callback(answered.append) for answer in spy.answers])
+    assert [outcome_of(each) for each in started[:3]] == [1_000] * 3
+    assert answered.index(spy.answers[-1]) == 1
+    assert len(spy.batches) == 4, "it shared a commit with the next large write"
+
+
 def test_one_workspace_cannot_take_every_read_connection(server, api, stack, monkeypatch):
     api.setValue(**KEY, value=1)
     request = request_for("getValues", scope=PROJECT, keys=[KEY["key"]], select="found")
