@@ -1,0 +1,164 @@
+import type { INodeProperties } from 'n8n-workflow';
+
+import { type Item, parsed } from '../action/item';
+import { type Resource, shownFor } from '../action/operation';
+import type { Call } from '../calls';
+import {
+  expiryField,
+  failField,
+  keyFields,
+  newKeyExpiryField,
+  numberField,
+  optionsField,
+  pageFields,
+  textField,
+  valueFields,
+  versionField,
+  waitField,
+} from '../fields';
+import { scopeFields } from '../scope';
+
+export const KEY = 'key value version expiresAt';
+const FOUND_KEY = `found ${KEY}`;
+
+/** A write as a step of a transaction, so that the writes of many items can share one commit. */
+export function step(kind: string, item: Item, args: Call['args'], select: string): Call {
+  const steps = [{ [kind]: { ...item.target('key'), ...args } }];
+  return { effect: 'write', field: 'transact', args: { steps }, list: 'steps', select };
+}
+
+const untilFields: INodeProperties[] = [
+  {
+    displayName: 'Until',
+    name: 'until',
+    type: 'options',
+    options: [
+      { name: 'Key Exists', value: 'exists' },
+      { name: 'List Length Is at Least', value: 'lengthAtLeast' },
+      { name: 'Number Is at Least', value: 'atLeast' },
+      { name: 'Value Equals', value: 'equals' },
+      { name: 'Version Is Not', value: 'versionNot' },
+    ],
+    default: 'exists',
+  },
+  ...valueFields.map((field) => shownFor(field, { until: ['equals'] })),
+  shownFor(numberField('Number', 'number', 1, 'The number to compare with'), {
+    until: ['atLeast', 'lengthAtLeast', 'versionNot'],
+  }),
+];
+
+function until(item: Item) {
+  const condition = item.get('until');
+  if (condition === 'exists') return undefined;
+  return { [condition]: condition === 'equals' ? item.value() : item.get('number') };
+}
+
+export const key: Resource = {
+  name: 'Key',
+  operations: {
+    get: {
+      name: 'Get',
+      action: 'Get a value',
+      description: 'Read the value of a key. A missing key is no error.',
+      fields: [
+        ...keyFields,
+        optionsField(textField('Default Value', 'defaultValue', 'The value if the key is missing')),
+      ],
+      call: (item) => ({
+        effect: 'read',
+        field: 'getValue',
+        args: { ...item.target('key'), ...item.options() },
+        select: FOUND_KEY,
+      }),
+    },
+    getAll: {
+      name: 'Get Many',
+      action: 'Get many values',
+      description: 'List the keys of a scope with their values',
+      fields: [
+        ...scopeFields('workflow'),
+        ...pageFields,
+        optionsField(textField('Key Prefix', 'prefix', 'Only keys that start with this text')),
+      ],
+      call: (item) => item.paged('getAllKeys', { scope: item.scope, ...item.options() }, KEY),
+    },
+    getHistory: {
+      name: 'Get History',
+      action: 'Get the history of a key',
+      description: 'List the changes to a key, newest first, with the execution that made each',
+      fields: [...keyFields, ...pageFields],
+      call: (item) =>
+        item.paged(
+          'history',
+          item.target('key'),
+          'key kind value valueKept version at tokenName origin { project workflow run }',
+        ),
+    },
+    set: {
+      name: 'Set',
+      action: 'Set a value',
+      description: 'Store a value under a key, replacing what was there',
+      fields: [...keyFields, ...valueFields, optionsField(expiryField('How long the key lasts'), versionField)],
+      call(item) {
+        const args: Call['args'] = { value: item.value(), ...item.options() };
+        if (args.ifVersion === undefined) return step('set', item, args, KEY);
+        return { effect: 'write', field: 'setValue', args: { ...item.target('key'), ...args }, select: KEY };
+      },
+    },
+    setIfAbsent: {
+      name: 'Set If Absent',
+      action: 'Set a value if its key is absent',
+      description: 'Store a value only if the key is missing, and tell whether it was. Use it to drop duplicates.',
+      fields: [...keyFields, ...valueFields, optionsField(newKeyExpiryField)],
+      call: (item) => ({
+        effect: 'write',
+        field: 'setValueIfAbsent',
+        args: { ...item.target('key'), value: item.value(), ...item.options() },
+        select: `created key { ${KEY} }`,
+      }),
+      output: (result: { created: boolean; key: object }) => ({ created: result.created, ...result.key }),
+    },
+    update: {
+      name: 'Update Fields',
+      action: 'Update fields of a value',
+      description: 'Change some fields of a stored object, and keep the others',
+      fields: [
+        ...keyFields,
+        {
+          displayName: 'Fields to Set',
+          name: 'set',
+          type: 'json',
+          default: '{}',
+          description: 'An object from path to value, such as {"status": "paid", "totals.net": 10}',
+        },
+        optionsField(newKeyExpiryField),
+      ],
+      call: (item) => step('update', item, { set: parsed(item.get('set'), 'Fields to Set'), ...item.options() }, KEY),
+    },
+    delete: {
+      name: 'Delete',
+      action: 'Delete a value',
+      description: 'Remove a key, and return what it held',
+      fields: [...keyFields, optionsField(versionField)],
+      call: (item) => ({
+        effect: 'write',
+        field: 'deleteValue',
+        args: { ...item.target('key'), ...item.options() },
+        select: FOUND_KEY,
+      }),
+    },
+    await: {
+      name: 'Await',
+      action: 'Await a value',
+      description: 'Wait until a key exists, or until its value meets a condition',
+      fields: [...keyFields, ...untilFields, waitField(30, 'the value'), failField],
+      call: (item) => ({
+        effect: 'read',
+        field: 'awaitGetValue',
+        args: { ...item.target('key'), until: until(item), timeoutSeconds: item.get('waitSeconds') },
+        select: 'timedOut found value version',
+      }),
+      unmet: ({ timedOut }) => !!timedOut && 'The key did not get the awaited value in time',
+    },
+  },
+};

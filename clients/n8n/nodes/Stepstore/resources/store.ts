@@ -1,0 +1,166 @@
+import type { IDataObject, INodeProperties, ResourceMapperValue } from 'n8n-workflow';
+
+import { type Item, parsed, plain } from '../action/item';
+import type { Resource } from '../action/operation';
+import { optionsField, pageFields, textField } from '../fields';
+import { entryFields, filterFields, storeField } from './storeFields';
+
+const ENTRY = 'id key entryId value at sourceDocument origin { project workflow run url }';
+const FIGURES = 'count sum average min max';
+
+const keyField: INodeProperties = {
+  ...textField('Key', 'key', 'The series of entries, such as a product or a customer'),
+  required: true,
+};
+const keyFilter = textField('Key', 'key', 'Only the series of this key');
+
+const series = (item: Item) => ({ store: item.get('store'), key: item.get('key') });
+
+function entryValue(item: Item) {
+  const { mappingMode, schema = [] } = item.raw('fields') as ResourceMapperValue;
+  if (mappingMode !== 'autoMapInputData') {
+    // The editor holds null for a field that was left empty.
+    const mapped = Object.entries(item.raw('fields.value') ?? {});
+    return Object.fromEntries(mapped.filter(([, value]) => value !== null));
+  }
+  const wanted = ([name]: [string, unknown]) => !schema.length || schema.some(({ id }) => id === name);
+  return Object.fromEntries(Object.entries(item.json).filter(wanted));
+}
+
+function filters(item: Item) {
+  const { lastSeconds, from, to, ...keys } = item.options('filters');
+  const window = { lastSeconds, from: item.moment(from), to: item.moment(to) };
+  const conditions = (item.options('where').conditions ?? []) as IDataObject[];
+  const where = conditions.map(({ path, is, value }) => ({
+    path,
+    is,
+    value: is === 'ONE_OF' ? parsed(value ?? '', 'Value') : value,
+  }));
+  return {
+    store: item.get('store'),
+    ...keys,
+    window: Object.values(window).some(Boolean) ? window : undefined,
+    where: where.length ? where : undefined,
+  };
+}
+
+export const store: Resource = {
+  name: 'Store',
+  operations: {
+    write: {
+      name: 'Write Entry',
+      action: 'Write an entry to a store',
+      description: "Add an entry that fits the store's schema, with a link to this execution",
+      fields: [
+        storeField,
+        keyField,
+        entryFields,
+        optionsField(
+          {
+            displayName: 'At',
+            name: 'at',
+            type: 'dateTime',
+            default: '',
+            description: 'The moment that the entry is about, if that is not now',
+          },
+          textField('Entry ID', 'entryId', 'Replace the entry that has this ID under this key, if there is one'),
+          textField('Source Document', 'sourceDocument', 'The document that the value was taken from'),
+        ),
+      ],
+      call(item) {
+        const { at, entryId, sourceDocument } = item.options();
+        const entries = [
+          { key: item.get('key'), value: plain(entryValue(item), 'Fields'), entryId, at: item.moment(at) },
+        ];
+        const args = { store: item.get('store'), entries, origin: item.origin, sourceDocument, convert: true };
+        return { effect: 'write', field: 'writeEntries', args, list: 'entries', select: `${ENTRY} retained` };
+      },
+    },
+    get: {
+      name: 'Get Entry',
+      action: 'Get an entry by its ID',
+      description: 'Read the entry that was written with a key and an entry ID',
+      fields: [
+        storeField,
+        keyField,
+        { ...textField('Entry ID', 'entryId', 'The ID that it was written with'), required: true },
+      ],
+      call: (item) => ({
+        effect: 'read',
+        field: 'entry',
+        args: { ...series(item), entryId: item.get('entryId') },
+        select: ENTRY,
+      }),
+      output: found,
+    },
+    getLatest: {
+      name: 'Get Latest Entry',
+      action: 'Get the latest entry of a key',
+      description: 'Read the newest entry of one key',
+      fields: [storeField, keyField],
+      call: (item) => ({ effect: 'read', field: 'latestEntry', args: series(item), select: ENTRY }),
+      output: found,
+    },
+    getLatestPerKey: {
+      name: 'Get Latest of Each Key',
+      action: 'Get the latest entry of each key',
+      description: 'Read the newest entry of every key',
+      fields: [storeField, ...pageFields, ...filterFields()],
+      call: (item) => item.paged('latestEntries', filters(item), ENTRY),
+    },
+    getAll: {
+      name: 'Get Many Entries',
+      action: 'Get many entries',
+      description: 'List the entries that match a filter',
+      fields: [
+        storeField,
+        ...pageFields,
+        ...filterFields(keyFilter),
+        optionsField({
+          displayName: 'Order',
+          name: 'order',
+          type: 'options',
+          options: [
+            { name: 'Newest First', value: 'NEWEST_FIRST' },
+            { name: 'Oldest First', value: 'OLDEST_FIRST' },
+          ],
+          default: 'NEWEST_FIRST',
+        }),
+      ],
+      call: (item) => item.paged('entries', { ...filters(item), ...item.options() }, ENTRY),
+    },
+    aggregate: {
+      name: 'Aggregate Entries',
+      action: 'Aggregate entries',
+      description: 'Count entries, and get the sum, average, least and greatest of a field',
+      fields: [
+        storeField,
+        textField('Field', 'path', 'The number to sum up, such as price or totals.net. Leave it empty to only count.'),
+        ...filterFields(keyFilter),
+        optionsField({
+          displayName: 'For Each',
+          name: 'every',
+          type: 'options',
+          options: ['Minute', 'Hour', 'Day', 'Week', 'Month', 'Year'].map((name) => ({
+            name,
+            value: name.toUpperCase(),
+          })),
+          default: 'DAY',
+          description: "Return one item for each such period, in the workflow's time zone",
+        }),
+      ],
+      call(item) {
+        const args = { ...filters(item), path: item.get('path') || undefined };
+        const { every } = item.options();
+        if (every === undefined) return { effect: 'read', field: 'aggregateEntries', args, select: FIGURES };
+        const buckets = { ...args, every, timeZone: item.timeZone };
+        return { effect: 'read', field: 'bucketEntries', args: buckets, select: `start ${FIGURES}` };
+      },
+    },
+  },
+};
+
+/** A missing entry is still an item, so that the workflow goes on and can branch on it. */
+function found(entry: IDataObject | null) {
+  return { found: entry !== null, ...entry };
+}

@@ -1,0 +1,177 @@
+import assert from 'node:assert/strict';
+import { test } from 'node:test';
+
+import { ask, credentials, login, n8n, PROJECT, proxy, step, stepstore } from '../rig/index.mjs';
+import { builtIn } from '../rig/n8n.mjs';
+import { listen, until } from '../rig/processes.mjs';
+
+const trigger = (collection, options, settings) => ({
+  name: 'Trigger',
+  type: 'n8n-nodes-stepstore.stepstoreTrigger',
+  typeVersion: 1,
+  credentials,
+  parameters: { collection, options },
+  ...settings,
+});
+
+const add = (collection, ...values) =>
+  ask(
+    `mutation($scope: ScopeInput!, $collection: String!, $items: [ItemInput!]!) {
+      addItems(scope: $scope, collection: $collection, items: $items) { id } }`,
+    { scope: PROJECT, collection, items: values.map((value) => ({ value })) },
+  );
+
+async function items(collection, dead = false) {
+  const query = `query($scope: ScopeInput!, $collection: String!, $dead: Boolean!) {
+    collection(scope: $scope, collection: $collection) { items(dead: $dead) { nodes { value state attempts leasedUntil } } } }`;
+  return (await ask(query, { scope: PROJECT, collection, dead })).items.nodes;
+}
+
+const states = async (collection) => (await items(collection)).map(({ state }) => state).join();
+const emptied = (collection) => until(async () => !(await states(collection)));
+const sent = (field) => proxy.requests.filter(({ query }) => query.includes(field)).length;
+
+/** Publishes a workflow whose executions each make an HTTP request, and last until the test has answered it. */
+async function consume(t, collection, options) {
+  const runs = [];
+  const work = await listen((_, body, response) => {
+    const end = (status) => response.writeHead(status).end();
+    runs.push({ ...JSON.parse(body), succeed: () => end(200), fail: () => end(500) });
+  });
+  const request = { method: 'POST', url: work.url, sendBody: true, specifyBody: 'json', jsonBody: '={{ $json }}' };
+  const workflow = await n8n.create([trigger(collection, options), builtIn('Work', 'httpRequest', 4.2, request)]);
+  await n8n.publish(workflow);
+  t.after(() => (work.close(), n8n.unpublish(workflow)));
+  return { workflow, runs, nth: (place) => until(() => runs[place]) };
+}
+
+export default () => {
+  test('each item starts an execution, a few at once, and is acknowledged only when that succeeds', async (t) => {
+    await add('jobs', 'a');
+    const { runs, nth } = await consume(t, 'jobs', { concurrency: 2 });
+    await nth(0);
+    await add('jobs', 'b', 'c');
+    await nth(1);
+    assert.equal(await states('jobs'), 'LEASED,LEASED,READY');
+    runs[1].succeed();
+    await nth(2);
+    assert.deepEqual(
+      (await items('jobs')).map(({ value }) => value),
+      ['a', 'c'],
+    );
+    for (const place of [0, 2]) runs[place].succeed();
+    await emptied('jobs');
+    assert.deepEqual(
+      runs.map(({ value }) => value),
+      ['a', 'b', 'c'],
+    );
+  });
+
+  test('an item whose executions fail is tried again, and then set aside', async (t) => {
+    const { runs, nth } = await consume(t, 'failing', { maxAttempts: 2, retrySeconds: 0.1 });
+    await add('failing', 'x');
+    for (const place of [0, 1]) (await nth(place)).fail();
+    await until(async () => (await items('failing', true)).length);
+    assert.deepEqual(
+      runs.map(({ attempts }) => attempts),
+      [1, 2],
+    );
+  });
+
+  test('an execution that is stopped puts its item back, after the delay', async (t) => {
+    const { workflow, nth } = await consume(t, 'stopped', { retrySeconds: 600 });
+    await add('stopped', 'x');
+    await nth(0);
+    await n8n.rest(`executions/${(await n8n.executions(workflow))[0].id}/stop`, {});
+    await until(async () => (await states('stopped')) === 'DELAYED');
+  });
+
+  test('the lease is kept for as long as the execution runs, also once the workflow is unpublished', async (t) => {
+    const { workflow, runs, nth } = await consume(t, 'slow', { leaseSeconds: 4, concurrency: 2 });
+    await add('slow', 'first');
+    await nth(0);
+    await n8n.unpublish(workflow);
+    await add('slow', 'second');
+    const renewals = sent('extendLease');
+    await until(() => sent('extendLease') > renewals + 1);
+    assert.equal(await states('slow'), 'LEASED,READY');
+    runs[0].succeed();
+    await until(async () => (await states('slow')) === 'READY');
+    assert.equal(runs.length, 1);
+  });
+
+  test('it outlasts an outage, a lost lease and a lost acknowledgement', async (t) => {
+    const { runs, nth } = await consume(t, 'outage', {});
+    await until(() => sent('leaseFromCollection') === 2);
+    await add('outage', 'first', 'second');
+    await nth(0);
+    const faults = ['unavailable', 'lose answer', undefined, 'lose answer'];
+    proxy.fault = () => faults.shift();
+    runs[0].succeed();
+    (await nth(1)).succeed();
+    await emptied('outage');
+    assert.deepEqual(
+      runs.map(({ value, attempts }) => [value, attempts]),
+      [
+        ['first', 1],
+        ['second', 1],
+      ],
+    );
+  });
+
+  test('a rate limit holds items back', async (t) => {
+    await add('paced', 1, 2, 3);
+    const rateLimit = { values: { name: 'paced', calls: 2, perSeconds: 600 } };
+    const { runs, nth } = await consume(t, 'paced', { concurrency: 3, rateLimit });
+    await nth(1);
+    for (const { succeed } of runs) succeed();
+    await until(async () => (await states('paced')) === 'READY');
+  });
+
+  test('a paused execution keeps its item, and acknowledges it itself', async (t) => {
+    const workflow = await n8n.create([
+      trigger('approvals', {}),
+      builtIn('Wait', 'wait', 1.1, { resume: 'webhook' }),
+      step('collection.acknowledge', { collection: 'approvals', receipt: "={{ $('Trigger').item.json.receipt }}" }),
+    ]);
+    await n8n.publish(workflow);
+    t.after(() => n8n.unpublish(workflow));
+    await add('approvals', 'x');
+    await until(async () => Date.parse((await items('approvals'))[0].leasedUntil) > Date.now() + 86_400_000);
+    await fetch(`${n8n.url}/webhook-waiting/${(await n8n.executions(workflow))[0].id}`);
+    await emptied('approvals');
+  });
+
+  test('a test in the editor shows an item, and leaves it', async () => {
+    await add('previewed', 'x');
+    const acknowledge = step('collection.acknowledge', { collection: 'previewed', receipt: '={{ $json.receipt }}' });
+    const { json } = await n8n.run(await n8n.create([trigger('previewed', {}), acknowledge]));
+    assert.equal(json('Trigger')[0].value, 'x');
+    assert.deepEqual(json(acknowledge.name), [{ acknowledged: false }]);
+    assert.deepEqual(await items('previewed'), [{ value: 'x', state: 'READY', attempts: 0, leasedUntil: null }]);
+  });
+
+  test('publishing fails with a token that cannot take items', async () => {
+    const viewer = await n8n.credential('stepstoreApi', { ...login, token: (await stepstore.token('VIEWER')).secret });
+    const workflow = await n8n.create([trigger('jobs', {}, { credentials: viewer })]);
+    await assert.rejects(n8n.publish(workflow), /KEY_WRITE/);
+  });
+
+  test('n8n settles a running item as it shuts down, and can start again before Stepstore does', async (t) => {
+    const { runs, nth } = await consume(t, 'restart', {});
+    await add('restart', 'before');
+    await nth(0);
+    const stopped = n8n.stop();
+    await until(() => n8n.log().includes('Stopping n8n'));
+    runs[0].succeed();
+    await stopped;
+    assert.equal(await states('restart'), '');
+
+    await add('restart', 'after');
+    const leases = sent('leaseFromCollection');
+    proxy.fault = () => sent('leaseFromCollection') <= leases + 2 && 'unavailable';
+    await n8n.start();
+    (await nth(1)).succeed();
+    await emptied('restart');
+  });
+};
