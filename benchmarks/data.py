@@ -167,6 +167,10 @@ def long_series(client: Client, count: int) -> Space:
     return space
 
 
+def inbox_ids(space: Space) -> list[str]:
+    return [space.call("createInbox", "inbox { id }", target={"key": key})["inbox"]["id"] for key in space.keys]
+
+
 def token_ids(space: Space) -> list[str]:
     wanted = ({"name": f"{space.name}-{key}", "role": "VIEWER"} for key in space.keys)
     return [space.client.call("createToken", "token { id }", input=token)["token"]["id"] for token in wanted]

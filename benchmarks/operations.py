@@ -134,6 +134,10 @@ OPERATIONS = [
     Operation("clearStore", {"store": "@S@-@K@"}, "", '"clearStore":1}', data.stores, supply=500),
     Operation("deleteStore", {"store": "@S@-@K@"}, "", '"deleteStore":1}', data.stores, supply=500),
 
+    Operation("createInbox", SCOPE | {"target": {"key": "@N@"}}, "url", '"url":"/inbox/'),
+    Operation("inboxes", SCOPE | {"first": 10}, "nodes { key }", '"key":"@K@"', data.inbox_ids, times=10, keys=10),
+    Operation("deleteInbox", SCOPE | {"id": "@P@"}, "", '"deleteInbox":true', data.inbox_ids, supply=1_000),
+
     Operation("createToken", {"input": {"name": "@N@", "role": Word("VIEWER")}}, "secret", '"secret":"'),
     Operation("revocationPreview", {"id": "@P@"}, "count", '"count":0}', data.token_ids, keys=100),
     Operation("triggers", {}, "nodes { name }", '"name":"@K@"', data.trigger_ids, times=100, keys=100, fresh=True),

@@ -248,6 +248,30 @@ class ItemKey(_NamedInCollection, table=True):
     item: int = _number()
 
 
+class Inbox(_InScope, table=True):
+    __tablename__ = "inboxes"
+    __table_args__ = (
+        Index("inboxes_by_digest", "digest", unique=True),
+        Index("inboxes_by_issuer", "workspace", "issued_by", postgresql_where=text("issued_by IS NOT NULL")),
+        _expiry_index("inboxes"),
+    )
+
+    id: str = _text(key=True)
+    digest: str = _text()
+    name: str = _text()
+    sets_key: int = _number()
+    title: str | None = _text()
+    choice_lines: str | None = _text()
+    header_lines: str | None = _text()
+    author: str = _text()
+    created_at: int = _number()
+    own_expires_at: int | None = _number()
+    expires_at: int | None = _number()
+    issued_by: str | None = _text()
+    decided_at: int | None = _number()
+    decision: str | None = _text()
+
+
 class Lock(_InScope, table=True):
     __tablename__ = "locks"
     __table_args__ = (_expiry_index("locks"),)

@@ -12,6 +12,7 @@ from app.domain.collections import Collection, Group, Item, ItemKey
 from app.domain.entries import Entry
 from app.domain.history import Change, Erasure
 from app.domain.idempotency import IdempotencyRecord
+from app.domain.inboxes import Inbox
 from app.domain.keys import Key
 from app.domain.locks import Lock
 from app.domain.rate_limits import RateLimit, RateLimitPage
@@ -88,6 +89,7 @@ COLLECTIONS = Table(models.Collection, Collection, announced=True)
 ITEMS = Table(models.Item, Item)
 ITEM_GROUPS = Table(models.ItemGroup, Group)
 ITEM_KEYS = Table(models.ItemKey, ItemKey)
+INBOXES = Table(models.Inbox, Inbox)
 LOCKS = Table(models.Lock, Lock, announced=True)
 RATE_LIMITS = Table(models.RateLimit, RateLimit, announced=True)
 RATE_LIMIT_PAGES = Table(models.RateLimitPage, RateLimitPage)
@@ -99,6 +101,7 @@ PENDING_PURGES = Table(models.PendingPurge, PendingPurge)
 
 OF_A_GENERATION: tuple[Table[Any], ...] = (ENTRIES, SERIES, STORE_WRITERS)
 OF_A_WORKSPACE: tuple[Table[Any], ...] = (
+    INBOXES,
     CHANGES, ERASURES, TRIGGERS,
     TOKENS, KEYS, IDEMPOTENCY_RECORDS, COLLECTIONS, ITEMS, ITEM_GROUPS, ITEM_KEYS,
     LOCKS, RATE_LIMITS, RATE_LIMIT_PAGES, STORES, *OF_A_GENERATION,

@@ -68,6 +68,11 @@ class Access:
     def operator(self) -> bool:
         return self.token is None
 
+    @property
+    def token_expires_at(self) -> int | None:
+        """When its token expires, if ever. A sign-in session ends, but the operator that it stands for does not."""
+        return None if self.operator or self.expires_at == NEVER else self.expires_at
+
     def require(self, *permissions: Permission) -> None:
         if self.ended:
             raise no_such_token()

@@ -21,6 +21,7 @@ class Code(NameEnum):
     RESULT_TOO_LARGE = auto()
     STORE_NOT_FOUND = auto()
     ENTRY_NOT_FOUND = auto()
+    INBOX_NOT_FOUND = auto()
     WORKSPACE_NOT_FOUND = auto()
     ALREADY_EXISTS = auto()
     INVALID_SCHEMA = auto()

@@ -1,11 +1,13 @@
 """What names, ids and free text may hold."""
 
 import re
+import secrets
 
 from app.domain import limits
 from app.domain.errors import Code, Refusal
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
+_HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 
 # `prefix + AFTER_ALL` sorts after every name that starts with `prefix`.
 AFTER_ALL = chr(0x10FFFF) * (limits.MANUAL_KEY_CHARACTERS + 1)
@@ -26,6 +28,18 @@ def check_label(what: str, name: str, most_characters: int) -> str:
     if not 0 < len(name) <= most_characters:
         raise _wrong_length(what, len(name), most_characters, "characters")
     return _without_controls(what, name)
+
+
+def new_id(kind: str, now: int) -> str:
+    """Led by the time, so that things list in the order they were made."""
+    return f"{kind}_{now:014x}{secrets.token_hex(6)}"
+
+
+def check_header_name(name: str) -> str:
+    """The name of an HTTP header, in lower case."""
+    if not _HEADER_NAME.fullmatch(check_id("A header's name", name)):
+        raise Refusal(Code.BAD_INPUT, "A header's name has letters, digits and hyphens, with no space or colon.")
+    return name.lower()
 
 
 def check_prefix(prefix: str | None) -> str:

@@ -35,6 +35,10 @@ class Signer:
     def digest_of(self, code: bytes) -> str:
         return self._sign(b"code " + code)
 
+    def inbox_secret(self, seed: str) -> str:
+        """Only derived from the operator token: once its digest is stored, it outlasts a replacement."""
+        return self._sign(b"inbox " + seed.encode())[:40]
+
     def session(self, expires_at: int) -> str:
         """A secret that acts as the operator's until then."""
         return self._session(b"sso_%d" % expires_at).decode()

@@ -12,7 +12,7 @@ from app.domain.access import ROLES, WRITE_KEYS, Access, Permission, Role
 from app.domain.clock import NEVER, duration
 from app.domain.enums import NameEnum
 from app.domain.errors import Code, Refusal
-from app.domain.names import check_id
+from app.domain.names import check_id, new_id
 from app.domain.scopes import DEPTHS, KINDS_BY_DEPTH, Scope, ScopeKind, ScopeRef, scope_at, scope_of
 from app.domain.workspaces import Workspace
 
@@ -82,6 +82,7 @@ class IssuedToken(msgspec.Struct, frozen=True):
 class DependentKind(NameEnum):
     TOKEN = auto()
     TRIGGER = auto()
+    INBOX = auto()
 
 
 class Dependent(msgspec.Struct, frozen=True):
@@ -133,8 +134,7 @@ def issue(request: TokenRequest, issuer: Access, workspace: int, store_ids: set[
     secret = new_secret()
     token = Token(
         workspace=workspace,
-        # Led by the time, so that tokens list in the order they were made.
-        id=f"tk_{now:014x}{secrets.token_hex(6)}",
+        id=new_id("tk", now),
         digest=digest_of(secret.encode()),
         name=check_id("The token's name", request.name),
         granted=" ".join(permission for permission in Permission if permission in granted),

@@ -14,6 +14,7 @@ from app.db.repositories import idempotency, keys, stores
 from app.db.repositories.collections import remove_item
 from app.db.tables import (
     IDEMPOTENCY_RECORDS,
+    INBOXES,
     ITEMS,
     KEYS,
     LOCKS,
@@ -72,7 +73,7 @@ async def expire_keys(node: Node) -> int:
 
 async def expire_the_rest(node: Node) -> int:
     return await _expire(
-        node, LOCKS, RATE_LIMITS, RATE_LIMIT_PAGES, TOKENS, TRIGGERS, SIGN_IN_CODES, ITEMS, IDEMPOTENCY_RECORDS
+        node, LOCKS, RATE_LIMITS, RATE_LIMIT_PAGES, TOKENS, TRIGGERS, SIGN_IN_CODES, INBOXES, ITEMS, IDEMPOTENCY_RECORDS
     )
 
 

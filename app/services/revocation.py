@@ -13,12 +13,13 @@ from msgspec.structs import replace
 from app.db.batch import Batch
 from app.db.database import Reader
 from app.db.repositories import tokens as repository
-from app.db.tables import TOKENS, TRIGGERS, WORKSPACES, Id, Table
+from app.db.tables import INBOXES, TOKENS, TRIGGERS, WORKSPACES, Id, Table
 from app.db.writer import Command
 from app.domain import limits
 from app.domain.access import Access, Permission, no_such_token
 from app.domain.errors import Code, Refusal
 from app.domain.expiry import live
+from app.domain.inboxes import Inbox
 from app.domain.names import check_id
 from app.domain.tokens import Dependent, DependentKind, RevocationPreview, Token
 from app.runtime.node import Call
@@ -28,9 +29,15 @@ class _Kind(NamedTuple):
     table: Table[Any]
     # What a revocation leaves of a row. None removes it.
     ended: Callable[[Any], Any] = lambda row: None
+    # What else changes when a row is handed to another token, or with None to the operator.
+    handed_to: Callable[[Any, Token | None], Any] = lambda row, heir: row
 
 
-_KINDS = {DependentKind.TOKEN: _Kind(TOKENS), DependentKind.TRIGGER: _Kind(TRIGGERS)}
+_KINDS = {
+    DependentKind.TOKEN: _Kind(TOKENS),
+    DependentKind.TRIGGER: _Kind(TRIGGERS),
+    DependentKind.INBOX: _Kind(INBOXES, handed_to=Inbox.handed_to),
+}
 
 
 async def require_live(batch: Batch, access: Access) -> None:
@@ -68,7 +75,7 @@ async def preview(call: Call, token_id: str) -> RevocationPreview | None:
             return None
         count = 0
         dependents: list[Dependent] = []
-        for kind, (table, _) in _KINDS.items():
+        for kind, (table, *_) in _KINDS.items():
             count += await repository.count_dependents(snapshot, table, token, now)
             found = await repository.name_dependents(snapshot, table, token, now, limits.BATCH_ITEMS - len(dependents))
             dependents += (Dependent(kind=kind, id=id, name=name) for id, name in found)
@@ -95,15 +102,16 @@ async def _depends_on(source: Reader | Batch, access: Access, token: Token) -> b
 
 
 async def _hand_over(batch: Batch, token: Token) -> None:
-    for table, _ in _KINDS.values():
+    heir = await batch.get(TOKENS, (token.workspace, token.issued_by)) if token.issued_by else None
+    for table, _, handed_to in _KINDS.values():
         for id in await repository.issued_by(batch, table, token):
-            row: Any = await batch.get(table, id)
-            batch.put(table, id, replace(row, issued_by=token.issued_by))
+            if row := live(await batch.get(table, id), batch.now):
+                batch.put(table, id, replace(handed_to(row, heir), issued_by=token.issued_by))
 
 
 async def _end_dependents(batch: Batch, token: Token) -> None:
     # All are found before any is removed, since the search goes from token to token.
     found = [(kind, await repository.dependents(batch, kind.table, token)) for kind in _KINDS.values()]
-    for (table, ended), ids in found:
+    for (table, ended, _), ids in found:
         for id in ids:
             batch.put(table, id, ended(await batch.get(table, id)))

@@ -11,7 +11,7 @@ from app.db.pace import Pace
 from app.db.repositories import idempotency, keys
 from app.db.repositories import scopes as repository
 from app.db.repositories.collections import remove_item
-from app.db.tables import IDEMPOTENCY_RECORDS, ITEMS, KEYS, LOCKS, RATE_LIMIT_PAGES, RATE_LIMITS, Id, Table
+from app.db.tables import IDEMPOTENCY_RECORDS, INBOXES, ITEMS, KEYS, LOCKS, RATE_LIMIT_PAGES, RATE_LIMITS, Id, Table
 from app.domain.access import READ_KEYS
 from app.domain.errors import Code, Refusal
 from app.domain.expiry import live
@@ -106,6 +106,7 @@ async def delete_scope(call: Call, ref: ScopeRef) -> int:
 
     # First, or removing the keys could add events to a collection that has just been emptied.
     await delete_triggers_in(call, scope)
+    await remove_from(INBOXES)
     await remove_from(ITEMS, remove_item)
     await remove_from(LOCKS)
     await remove_from(RATE_LIMITS)

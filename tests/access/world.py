@@ -38,6 +38,7 @@ _FURNISH = """mutation($scope: ScopeInput!, $mark: JSON, $entry: JSON!, $store: 
   trigger: createTrigger(
     name: "only-at-home", source: {keys: {scope: $scope, prefix: "none"}}, target: {scope: $scope, collection: "events"}
   ) { id }
+  inbox: createInbox(scope: $scope, target: {collection: "jobs"}, title: "only-at-home") { inbox { id } }
   spare: createToken(input: {name: "only-at-home", role: VIEWER}) { token { id } }
 }"""
 
@@ -55,6 +56,7 @@ class World:
         self.store_id = made["store"]["id"]
         self.entry_id = made["entry"]["id"]
         self.trigger_id = made["trigger"]["id"]
+        self.inbox_id = made["inbox"]["inbox"]["id"]
         self.token_id = made["spare"]["token"]["id"]
 
     def issue(self, **token):

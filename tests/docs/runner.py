@@ -49,7 +49,7 @@ class Runner:
         method, path = start.split()
         assert path.startswith("/")
         headers = dict(line.split(": ") for line in lines)
-        return self._server.client(None).http.request(method, path, headers=headers, content=body).text
+        return self._server.client(None).http.request(method, path, headers=headers, content=body.strip()).text
 
     def _shell(self, script):
         for program in {"curl", "jq"} & set(script.split()):

@@ -69,11 +69,11 @@ class PageInfo:
     end_cursor: str | None = doc("Pass this as `after` for the next page. Null on an empty page.")
 
 
-def page_of(node: type) -> Any:
+def page_of(node: type, plural: str = "") -> Any:
     fields = {"nodes": doc("What is on this page."), "page_info": doc("How to get the next page.")}
     annotations = {"nodes": list[node], "page_info": PageInfo}  # type: ignore[valid-type]
     page = type(f"{node.__name__}Page", (), fields | {"__annotations__": annotations})
-    return strawberry.type(page, description=f"One page of {node.__name__.lower()}s.")
+    return strawberry.type(page, description=f"One page of {plural or node.__name__.lower() + 's'}.")
 
 
 First = Annotated[int, arg("The most to return, up to 1,000.")]

@@ -1,14 +1,15 @@
-"""Reads a GraphQL request from a query string, a JSON body or a multipart upload."""
+"""Reads a GraphQL request from a query string, a JSON body or a multipart upload, and the body sent to an inbox."""
 
 import codecs
 import zlib
-from collections.abc import AsyncIterator
+from collections.abc import AsyncGenerator, AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from typing import Any
 from urllib.parse import parse_qsl
 
 import msgspec
 from starlette.datastructures import FormData, UploadFile
+from starlette.datastructures import Headers as HeaderLines
 from starlette.formparsers import MultiPartException, MultiPartParser
 from starlette.requests import ClientDisconnect
 from starlette.requests import Request as HttpRequest
@@ -63,8 +64,12 @@ def from_query_string(query_string: bytes) -> Request:
 
 
 async def from_json(headers: Headers, receive: Receive) -> Request:
-    if int(headers.get(b"content-length", 0)) > limits.REQUEST_BYTES:
-        raise _too_long()
+    return _read(await _whole_body(headers, receive, limits.REQUEST_BYTES))
+
+
+async def _whole_body(headers: Headers, receive: Receive, most: int) -> bytes:
+    if int(headers.get(b"content-length", 0)) > most:
+        raise _too_long(most)
     chunks: list[bytes] = []
     size = 0
     while True:
@@ -72,15 +77,15 @@ async def from_json(headers: Headers, receive: Receive) -> Request:
         if message["type"] == "http.disconnect":
             raise ClientDisconnect
         chunks.append(message["body"])
-        if (size := size + len(chunks[-1])) > limits.REQUEST_BYTES:
-            raise _too_long()
+        if (size := size + len(chunks[-1])) > most:
+            raise _too_long(most)
         if not message.get("more_body"):
             break
     await take_turn()
     body = b"".join(chunks)
     if _is_gzip(headers):
-        body = _gunzip(body)
-    return _read(body.removeprefix(codecs.BOM_UTF8))
+        body = _gunzip(body, most)
+    return body.removeprefix(codecs.BOM_UTF8)
 
 
 def _is_gzip(headers: Headers) -> bool:
@@ -91,23 +96,28 @@ def _is_gzip(headers: Headers) -> bool:
     return encoding == b"gzip"
 
 
-def _gunzip(body: bytes) -> bytes:
+def _gunzip(body: bytes, most: int) -> bytes:
     stream = zlib.decompressobj(wbits=16 + zlib.MAX_WBITS)
     with suppress(zlib.error):
-        unpacked = stream.decompress(body, limits.REQUEST_BYTES + 1)
-        if len(unpacked) > limits.REQUEST_BYTES:
-            raise _too_long()
+        unpacked = stream.decompress(body, most + 1)
+        if len(unpacked) > most:
+            raise _too_long(most)
         if stream.eof and not stream.unused_data:
             return unpacked
     raise Refusal(Code.BAD_INPUT, "Content-Encoding says gzip, but the body is not one whole gzip stream.")
 
 
-def _too_long() -> Refusal:
-    message = f"A request may have at most {limits.REQUEST_BYTES:,} bytes. Make several."
+def _too_long(most: int) -> Refusal:
+    message = f"A request may have at most {most:,} bytes. Make several."
     return BadRequest(413, message, Code.LIMIT_EXCEEDED)
 
 
 class _FormParser(MultiPartParser):
+    ended = False
+
+    def on_end(self) -> None:
+        self.ended = True
+
     def on_part_end(self) -> None:
         # Starlette would take what is not UTF-8 for Latin-1, and garbled text would be stored.
         self._current_part.data = self._current_part.data.removeprefix(codecs.BOM_UTF8)
@@ -171,3 +181,50 @@ def _malformed() -> Refusal:
         Code.BAD_INPUT,
         'An upload needs the parts operations, map and one file, with a map such as {"0": ["variables.file"]}.',
     )
+
+
+async def value_from(lines: HeaderLines, receive: Receive) -> Any:
+    """JSON as it is, or a form as an object."""
+    media_type = lines.get("content-type", "").partition(";")[0].strip().lower()
+    is_json = media_type == "application/json" or media_type.endswith("+json")
+    if not is_json and media_type not in ("application/x-www-form-urlencoded", "multipart/form-data"):
+        raise BadRequest(415, "Send JSON or a form, and say which in Content-Type, such as application/json.")
+    body = await _whole_body(dict(lines.raw), receive, limits.INBOX_BODY_BYTES)
+    if is_json:
+        return _json_value(body)
+    try:
+        fields = await _multipart_fields(lines, body) if media_type == "multipart/form-data" else _form_fields(body)
+    except (MultiPartException, ValueError):
+        raise Refusal(
+            Code.BAD_INPUT, f"A form must be whole and in UTF-8, with no files and up to {limits.FORM_FIELDS:,} fields."
+        ) from None
+    grouped: dict[str, list[Any]] = {}
+    for name, text in fields:
+        grouped.setdefault(name, []).append(text)
+    return {name: texts[0] if len(texts) == 1 else texts for name, texts in grouped.items()}
+
+
+def _json_value(body: bytes) -> Any:
+    try:
+        return values.decode(body)
+    except RecursionError:
+        raise values.too_deep() from None
+    except ValueError as error:
+        raise Refusal(Code.BAD_INPUT, f"The body is not JSON in UTF-8 that can be stored: {error}") from None
+
+
+def _form_fields(body: bytes) -> list[tuple[str, Any]]:
+    if body.lstrip().startswith((b"{", b"[{")):  # curl calls any body a form unless it is told otherwise
+        raise Refusal(Code.BAD_INPUT, "The body looks like JSON. Send the header 'Content-Type: application/json'.")
+    return parse_qsl(body.decode(), keep_blank_values=True, errors="strict", max_num_fields=limits.FORM_FIELDS)
+
+
+async def _multipart_fields(lines: HeaderLines, body: bytes) -> list[tuple[str, Any]]:
+    async def chunks() -> AsyncGenerator[bytes]:
+        yield body
+
+    parser = _FormParser(lines, chunks(), max_files=0, max_fields=limits.FORM_FIELDS, max_part_size=len(body))
+    form = await parser.parse()
+    if not parser.ended:
+        raise ValueError("the form is cut short")
+    return form.multi_items()

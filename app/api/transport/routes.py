@@ -17,6 +17,7 @@ from app.api.transport import static
 from app.api.transport.auth import admit
 from app.api.transport.connections import connection_of
 from app.api.transport.http import HttpEndpoint, refuse
+from app.api.transport.inboxes import INBOX_PATH, InboxEndpoint
 from app.api.transport.sign_in import SIGN_IN_PATH, SignInEndpoint
 from app.api.transport.spreadsheets import send_export
 from app.api.transport.websocket import Socket
@@ -66,6 +67,7 @@ def application(node: Node) -> ASGIApp:
             Route("/metrics", _Authenticated(node, executor, _metrics), methods=["GET"]),
             Route(EXPORT_PATH, _Authenticated(node, executor, send_export), methods=["GET"]),
             Route(SIGN_IN_PATH, SignInEndpoint(node), methods=["POST"]),
+            Route(INBOX_PATH, InboxEndpoint(node), methods=["GET", "POST"]),
             *static.routes(node.settings),
         ]
     )

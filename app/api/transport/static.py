@@ -20,7 +20,7 @@ LOCAL_COPIES = "/console/npm/"
 _PINNED_FILES = list(json.loads((CONSOLE / "graphiql/pins.json").read_bytes()))
 _GRAPHIQL_PAGE = Template((CONSOLE / "graphiql/index.html").read_text(encoding="utf-8"))
 
-_POLICY = {
+POLICY = {
     "default-src": "'none'",
     "script-src": "'self'",
     "style-src": "'self'",
@@ -32,7 +32,7 @@ _POLICY = {
 }
 
 
-def _headers(policy: dict[str, str]) -> dict[str, str]:
+def page_headers(policy: dict[str, str]) -> dict[str, str]:
     return {
         "Content-Security-Policy": "; ".join(f"{name} {sources}" for name, sources in policy.items()),
         "X-Content-Type-Options": "nosniff",
@@ -44,7 +44,7 @@ def _headers(policy: dict[str, str]) -> dict[str, str]:
 
 
 # Trusted Types make the browser refuse any string that would be parsed as markup.
-_CONSOLE_HEADERS = _headers(_POLICY | {"require-trusted-types-for": "'script'"})
+_CONSOLE_HEADERS = page_headers(POLICY | {"require-trusted-types-for": "'script'"})
 
 
 class _ConsoleFiles(StaticFiles):
@@ -83,11 +83,11 @@ def graphiql(settings: Settings, path: str) -> Response:
     source = LOCAL_COPIES if settings.graphiql_dir else CDN
     # The CDN serves anybody's code, so the policy names files and not the host.
     outside = [] if settings.graphiql_dir else [CDN + name for name in _PINNED_FILES]
-    policy = _POLICY | {
+    policy = POLICY | {
         "script-src": " ".join(["'self'", *(url for url in outside if url.endswith(".js"))]),
         # GraphiQL's dialogs add style elements, and its style sheet embeds its fonts.
         "style-src": " ".join(["'self' 'unsafe-inline'", *(url for url in outside if url.endswith(".css"))]),
         "font-src": "data:",
     }
     page = _GRAPHIQL_PAGE.substitute(source=source)
-    return HTMLResponse(page, headers=_headers(policy) | {"Vary": "Accept"})
+    return HTMLResponse(page, headers=page_headers(policy) | {"Vary": "Accept"})

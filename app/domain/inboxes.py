@@ -1,0 +1,157 @@
+"""Inboxes: secret addresses that turn a POST into an item or a key's value. The address itself is never stored."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import msgspec
+from msgspec.structs import replace
+
+from app.domain import limits, values
+from app.domain.access import Access
+from app.domain.errors import Code, Refusal
+from app.domain.expiry import earliest
+from app.domain.keys import ttl_of
+from app.domain.names import check_header_name, check_label, check_name, check_range, check_text, new_id
+from app.domain.scopes import Scope, ScopedId
+from app.domain.tokens import Token
+from app.domain.values import Value
+
+PATH = "/inbox/"
+# The field of the page's form.
+CHOICE = "choice"
+
+
+class Inbox(msgspec.Struct, frozen=True, gc=False):
+    workspace: int
+    scope: str
+    id: str
+    digest: str
+    # Of its key or collection.
+    name: str
+    sets_key: int
+    title: str | None
+    # Lists are stored with a line for each member.
+    choice_lines: str | None
+    header_lines: str | None
+    # JSON: whom history names for its write.
+    author: str
+    created_at: int
+    # When its time or its scope ends it. `expires_at` also takes its token into account.
+    own_expires_at: int | None
+    expires_at: int | None
+    issued_by: str | None
+    decided_at: int | None = None
+    decision: str | None = None
+
+    @property
+    def row_id(self) -> ScopedId:
+        return self.workspace, self.scope, self.id
+
+    @property
+    def target(self) -> ScopedId:
+        return self.workspace, self.scope, self.name
+
+    @property
+    def key(self) -> str | None:
+        return self.name if self.sets_key else None
+
+    @property
+    def collection(self) -> str | None:
+        return None if self.sets_key else self.name
+
+    @property
+    def choices(self) -> list[str] | None:
+        return self.choice_lines.split("\n") if self.choice_lines else None
+
+    @property
+    def keep_headers(self) -> list[str] | None:
+        return self.header_lines.split("\n") if self.header_lines else None
+
+    @property
+    def decided(self) -> bool:
+        return self.decided_at is not None
+
+    def handed_to(self, heir: Token | None) -> "Inbox":
+        return replace(self, expires_at=earliest(self.own_expires_at, heir.expires_at if heir else None))
+
+    def choice_in(self, body: Any) -> str | None:
+        """The choice that a body makes, as a string or as the page's form does. None if there are no choices."""
+        if (choices := self.choices) is None:
+            return None
+        choice = body.get(CHOICE) if isinstance(body, dict) else body
+        if choice not in choices:
+            listed = values.encode(choices).decode()
+            raise Refusal(Code.BAD_INPUT, f"Send one of {listed}, as a JSON string or in the field `{CHOICE}`.")
+        return str(choice)
+
+    def value_of(self, body: Any, headers: Mapping[str, str]) -> Value:
+        if kept := self.keep_headers:
+            body = {"body": body, "headers": {name: headers[name] for name in kept if name in headers}}
+        return values.prepare(body)
+
+
+class IssuedInbox(msgspec.Struct, frozen=True):
+    inbox: Inbox
+    url: str
+
+
+class Visit(msgspec.Struct, frozen=True):
+    """What the holder of an address may know."""
+
+    inbox: Inbox
+    # Whether it takes no answer, since it has one or something else has set its key.
+    closed: bool
+
+
+@dataclass
+class InboxRequest:
+    key: str | None
+    collection: str | None
+    ttl_seconds: float | None
+    title: str | None
+    choices: list[str] | None
+    keep_headers: list[str] | None
+
+    def __post_init__(self) -> None:
+        if self.key is None:
+            self.name = check_name("The collection's name", self.collection or "")
+        else:
+            self.name = check_name("The key", self.key)
+        self.ttl = ttl_of(self.ttl_seconds)
+        check_text("The title", self.title)
+        if self.choices is not None:
+            check_range("The number of choices", len(self.choices), 1, limits.INBOX_CHOICES)
+            for choice in self.choices:
+                check_label("A choice", choice, limits.CHOICE_CHARACTERS)
+            if len(set(self.choices)) < len(self.choices):
+                raise Refusal(Code.BAD_INPUT, "Two of the choices are the same. Give each once.")
+        if self.keep_headers is not None:
+            check_range("The number of keepHeaders", len(self.keep_headers), 1, limits.NAMED_HEADERS)
+            self.keep_headers = list(dict.fromkeys(map(check_header_name, self.keep_headers)))
+
+    def inbox(self, scope: Scope, creator: Access, author: str, digest: str, now: int) -> Inbox:
+        id = new_id("ib", now)
+        own_expires_at = earliest(self.ttl and now + self.ttl, scope.natural_end(now))
+        # History names the inbox in place of a token, with the project, workflow and run that created it.
+        _, *origin = values.decode(author)
+        return Inbox(
+            workspace=scope.workspace,
+            scope=scope.path,
+            id=id,
+            digest=digest,
+            name=self.name,
+            sets_key=int(self.key is not None),
+            title=self.title or None,
+            choice_lines="\n".join(self.choices) if self.choices else None,
+            header_lines="\n".join(self.keep_headers) if self.keep_headers else None,
+            author=values.encode([f"inbox {id}", *origin]).decode(),
+            created_at=now,
+            own_expires_at=own_expires_at,
+            expires_at=earliest(own_expires_at, creator.token_expires_at),
+            issued_by=creator.token,
+        )
+
+
+def not_found() -> Refusal:
+    return Refusal(Code.INBOX_NOT_FOUND, "This link has expired or was withdrawn, or it is not complete.")

@@ -1,0 +1,140 @@
+"""Creating, listing and deleting inboxes, and taking what is sent to them."""
+
+import secrets
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from msgspec.structs import replace
+
+from app.db import reading
+from app.db.batch import Address, Batch
+from app.db.repositories import inboxes as repository
+from app.db.repositories import keys
+from app.db.repositories.collections import Queue
+from app.db.tables import COLLECTIONS, INBOXES, KEYS, WORKSPACES
+from app.db.writer import Command
+from app.domain.access import READ_KEYS, WRITE_KEYS
+from app.domain.collections import NewItem
+from app.domain.errors import Code, Refusal
+from app.domain.expiry import live
+from app.domain.history import author_of
+from app.domain.idempotency import Owner
+from app.domain.inboxes import PATH, Inbox, InboxRequest, IssuedInbox, Visit, not_found
+from app.domain.keys import SetIfAbsent
+from app.domain.names import check_id
+from app.domain.paging import Page, Paging
+from app.domain.scopes import ScopeRef, scope_at
+from app.domain.tokens import digest_of
+from app.runtime.idempotency import once
+from app.runtime.node import Call, Node
+from app.services.revocation import require_live
+
+
+class _Create:
+    """An address is derived from a seed and the operator token.
+
+    So a repeat can show the first address again, which may have been mailed already, though no row holds it.
+    """
+
+    size = 0
+
+    def __init__(self, call: Call, ref: ScopeRef, request: InboxRequest) -> None:
+        self.scope = call.access.scope(ref, WRITE_KEYS)
+        self._call = call
+        self._request = request
+        self._author = author_of(call.access, ref)
+        self._seed = secrets.token_hex(32)
+        self.needs: Sequence[Address] = [(WORKSPACES, (self.scope.workspace,))]
+
+    async def apply(self, batch: Batch) -> IssuedInbox:
+        key = self._request.key
+        if key is not None and live(await batch.peek(KEYS, self.scope.id(key)), batch.now):
+            raise Refusal(Code.ALREADY_EXISTS, f"Key {key!r} exists, so no answer could set it. Use another key.")
+        digest, url = self._address(self._seed)
+        inbox = self._request.inbox(self.scope, self._call.access, self._author, digest, batch.now)
+        return await self._store(batch, inbox, url)
+
+    def owner(self) -> Owner:
+        return Owner.of_scope(self.scope)
+
+    def arguments(self) -> object:
+        request = self._request
+        return request.key, request.collection, request.ttl, request.title, request.choices, request.keep_headers
+
+    def record(self, result: IssuedInbox) -> object:
+        return {"id": result.inbox.id, "seed": self._seed}
+
+    async def replay(self, batch: Batch, recorded: Any) -> IssuedInbox | None:
+        inbox = live(await batch.get(INBOXES, self.scope.id(recorded["id"])), batch.now)
+        # The digest differs only if the operator token has been replaced since.
+        digest, url = self._address(recorded["seed"])
+        return await self._store(batch, replace(inbox, digest=digest), url) if inbox else None
+
+    def _address(self, seed: str) -> tuple[str, str]:
+        node = self._call.node
+        secret = node.authenticator.signer.inbox_secret(seed)
+        return digest_of(secret.encode()), f"{node.settings.public_url or ''}{PATH}{secret}"
+
+    async def _store(self, batch: Batch, inbox: Inbox, url: str) -> IssuedInbox:
+        await require_live(batch, self._call.access)
+        batch.put(INBOXES, inbox.row_id, inbox)
+        return IssuedInbox(inbox, url)
+
+
+async def create_inbox(call: Call, ref: ScopeRef, request: InboxRequest, idempotency_key: str | None) -> IssuedInbox:
+    write = _Create(call, ref, request)
+    # The token is part of the target, or another could learn the address by repeating the call.
+    target = ("createInbox", call.access.token, write.scope.id(request.name))
+    return await call.write(once(write, call.access, idempotency_key, *target))
+
+
+async def list_inboxes(call: Call, ref: ScopeRef, first: int, after: str | None) -> Page[Inbox]:
+    scope = call.access.scope(ref, READ_KEYS)
+    paging = Paging(str, first, after, "inboxes", scope)
+    found, more = await reading.page(
+        call.node.database, INBOXES, repository.PAGE, first, call.budget,
+        workspace=scope.workspace, scope=scope.path, start=paging.start(), now=call.node.clock.now(),
+    )  # fmt: skip
+    return paging.page(found, more, lambda inbox: inbox.id)
+
+
+async def delete_inbox(call: Call, ref: ScopeRef, inbox_id: str) -> bool:
+    id = call.access.scope(ref, WRITE_KEYS).id(check_id("The inbox's id", inbox_id))
+
+    async def apply(batch: Batch) -> bool:
+        if inbox := live(await batch.get(INBOXES, id), batch.now):
+            batch.put(INBOXES, id, None)
+        return inbox is not None
+
+    return await call.write(Command([(INBOXES, id)], apply))
+
+
+async def visit(node: Node, secret: str) -> Visit:
+    """Look at the inbox that has this address. Anyone may try, so a wrong one costs a read and nothing more."""
+    inbox = live(await repository.by_digest(node.database, digest_of(secret.encode())), node.clock.now())
+    if inbox is None:
+        raise not_found()
+    closed = inbox.decided or bool(inbox.sets_key and await keys.get(node.database, inbox.target))
+    return Visit(inbox, closed)
+
+
+async def receive(node: Node, found: Inbox, body: Any, headers: Mapping[str, str]) -> tuple[Visit, bool]:
+    """Store a body. Returns the inbox as it is afterwards, and whether it took the body."""
+    choice = found.choice_in(body)
+    value = found.value_of(body if choice is None else choice, headers)
+
+    async def apply(batch: Batch) -> tuple[Visit, bool]:
+        inbox = live(await batch.get(INBOXES, found.row_id), batch.now)
+        if inbox is None or await batch.get(WORKSPACES, (inbox.workspace,)) is None:
+            raise not_found()
+        if not inbox.sets_key:
+            await Queue.of(batch, inbox.target).add([NewItem(value)])
+            return Visit(inbox, closed=False), True
+        scope, rule = scope_at(inbox.workspace, inbox.scope), SetIfAbsent(value=value, ttl=None)
+        if inbox.decided or not (await keys.apply(batch, scope, inbox.target, rule, inbox.author)).created:
+            return Visit(inbox, closed=True), False
+        batch.put(INBOXES, inbox.row_id, decided := replace(inbox, decided_at=batch.now, decision=choice))
+        return Visit(decided, closed=True), True
+
+    needs: list[Address] = [(INBOXES, found.row_id), (KEYS if found.sets_key else COLLECTIONS, found.target)]
+    return await node.writer.submit(Command(needs, apply, len(value.text)), found.workspace)
