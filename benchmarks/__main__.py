@@ -30,6 +30,7 @@ from benchmarks.sections import (
     stores,
     throughput,
     waiting,
+    webhooks,
 )
 
 SECTIONS: dict[str, Callable[[Options], None]] = {
@@ -47,6 +48,7 @@ SECTIONS: dict[str, Callable[[Options], None]] = {
         waiting.wake,
         waiting.waiters,
         waiting.consumers,
+        webhooks.webhooks,
         sharing.sharing,
         growth.keys,
         growth.queues,

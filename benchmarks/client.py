@@ -101,7 +101,7 @@ def stepstore(workspace: str = "", *, open_files: int = 0, program: str = "", **
     """A Stepstore of its own, with default settings but for those given."""
     with scratch_folder() as folder:
         port, token = free_port(), secrets.token_urlsafe(32)
-        settings = {"data_dir": str(folder), "admin_token": token} | settings
+        settings = {"data_dir": str(folder), "admin_token": token, "webhook_allowed_hosts": "127.0.0.1"} | settings
         environment = {f"STEPSTORE_{name.upper()}": text for name, text in settings.items()}
         command = [program or Path(sys.executable).with_name("stepstore"), "serve", "--port", port]
         if open_files:

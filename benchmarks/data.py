@@ -17,6 +17,8 @@ from benchmarks.load import SMALL, Failed, Load, key_name, stored_value
 BATCH = 1_000
 BATCH_BYTES = 4_000_000
 HOUR = 3_600
+# For webhooks whose collections stay empty.
+UNUSED_URL = "http://127.0.0.1/unused"
 SERIES_LENGTH = 100
 STORE = {
     "valueSchema": {
@@ -188,6 +190,18 @@ def trigger_ids(space: Space) -> list[str]:
 def no_triggers(space: Space) -> None:
     for trigger in space.client.call("triggers", "nodes { id }", first=BATCH)["nodes"]:
         space.client.call("deleteTrigger", id=trigger["id"])
+
+
+def webhook_ids(space: Space) -> list[str]:
+    no_webhooks(space)
+    source = {"scope": space.scope, "collection": "queue"}
+    wanted = ({"name": name, "source": source, "url": UNUSED_URL} for name in itertools.islice(space.keys, BATCH))
+    return [space.client.call("createWebhook", "webhook { id }", input=each)["webhook"]["id"] for each in wanted]
+
+
+def no_webhooks(space: Space) -> None:
+    for webhook in space.client.call("webhooks", "nodes { id }", first=BATCH)["nodes"]:
+        space.client.call("deleteWebhook", id=webhook["id"])
 
 
 def workspaces(space: Space) -> None:

@@ -56,11 +56,15 @@ class Server:
         finally:
             ended.set()
 
+    def ticks(self) -> int:
+        """The processor time used so far, in hundredths of a second."""
+        return sum(int(fields[11]) + int(fields[12]) for fields in self._family())
+
     def settle(self) -> None:
         """Wait until the server has next to nothing to do."""
         ticks = -100
         for _ in range(PATIENCE_SECONDS * 4):
-            before, ticks = ticks, sum(int(fields[11]) + int(fields[12]) for fields in self._family())
+            before, ticks = ticks, self.ticks()
             if ticks - before <= 2:
                 return
             time.sleep(0.25)

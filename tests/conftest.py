@@ -10,8 +10,10 @@ from hypothesis import settings
 
 from app.api.engine.plan import Planner
 from app.cli import main
+from app.runtime import webhooks
 from tests.harness.postgres import Postgres, find_programs
 from tests.harness.process import ServerProcess
+from tests.harness.receiver import Receiver, resolve_loopback
 from tests.harness.server import Server
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -25,6 +27,20 @@ def pytest_runtest_makereport():
         report.outcome = "failed"
         report.longrepr = f"CI skips nothing. {report.longrepr[2]}"
     return report
+
+
+@pytest.fixture(scope="session", autouse=True)
+def loopback_only():
+    """Whatever URL a test gives a webhook, no server in this process looks up or calls another machine."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(webhooks, "resolve", resolve_loopback)
+        yield
+
+
+@pytest.fixture
+def receiver():
+    with Receiver() as running:
+        yield running
 
 
 @pytest.fixture(scope="session")

@@ -272,6 +272,45 @@ class Inbox(_InScope, table=True):
     decision: str | None = _text()
 
 
+class Webhook(_InWorkspace, table=True):
+    __tablename__ = "webhooks"
+    # Partial in name only, so that PostgreSQL never searches them for an id. See `_entries_by`.
+    __table_args__ = (
+        Index("webhooks_by_name", "workspace", "name", postgresql_where=text("name IS NOT NULL")),
+        Index("webhooks_by_scope", "workspace", "scope", postgresql_where=text("scope IS NOT NULL")),
+        Index("webhooks_by_issuer", "workspace", "issued_by", postgresql_where=text("issued_by IS NOT NULL")),
+    )
+
+    id: str = _text(key=True)
+    name: str = _text()
+    scope: str = _text()
+    collection: str = _text()
+    created_at: int = _number()
+    secret: str = _text()
+    url: str = _text()
+    headers: str = _text()
+    old_secrets: str = _text()
+    max_attempts: int = _number()
+    concurrency: int = _number()
+    rate_name: str | None = _text()
+    rate_calls: int | None = _number()
+    rate_window: int | None = _number()
+    pause_reason: str | None = _text()
+    issued_by: str | None = _text()
+    expires_at: int | None = _number()
+
+
+class WebhookState(_InWorkspace, table=True):
+    __tablename__ = "webhook_states"
+
+    id: str = _text(key=True)
+    leases: str = _text()
+    throttled_until: int = _number()
+    last_success_at: int | None = _number()
+    last_failure_at: int | None = _number()
+    last_failure: str | None = _text()
+
+
 class Lock(_InScope, table=True):
     __tablename__ = "locks"
     __table_args__ = (_expiry_index("locks"),)

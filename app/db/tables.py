@@ -20,6 +20,7 @@ from app.domain.sign_in import SignInCode
 from app.domain.stores import EntryCount, PendingPurge, Store
 from app.domain.tokens import Token
 from app.domain.triggers import Trigger
+from app.domain.webhooks import Webhook, WebhookState
 from app.domain.workspaces import Workspace
 
 Row = TypeVar("Row", bound=msgspec.Struct)
@@ -90,6 +91,8 @@ ITEMS = Table(models.Item, Item)
 ITEM_GROUPS = Table(models.ItemGroup, Group)
 ITEM_KEYS = Table(models.ItemKey, ItemKey)
 INBOXES = Table(models.Inbox, Inbox)
+WEBHOOKS = Table(models.Webhook, Webhook, announced=True)
+WEBHOOK_STATES = Table(models.WebhookState, WebhookState)
 LOCKS = Table(models.Lock, Lock, announced=True)
 RATE_LIMITS = Table(models.RateLimit, RateLimit, announced=True)
 RATE_LIMIT_PAGES = Table(models.RateLimitPage, RateLimitPage)
@@ -101,7 +104,7 @@ PENDING_PURGES = Table(models.PendingPurge, PendingPurge)
 
 OF_A_GENERATION: tuple[Table[Any], ...] = (ENTRIES, SERIES, STORE_WRITERS)
 OF_A_WORKSPACE: tuple[Table[Any], ...] = (
-    INBOXES,
+    INBOXES, WEBHOOKS, WEBHOOK_STATES,
     CHANGES, ERASURES, TRIGGERS,
     TOKENS, KEYS, IDEMPOTENCY_RECORDS, COLLECTIONS, ITEMS, ITEM_GROUPS, ITEM_KEYS,
     LOCKS, RATE_LIMITS, RATE_LIMIT_PAGES, STORES, *OF_A_GENERATION,

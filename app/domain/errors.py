@@ -22,6 +22,7 @@ class Code(NameEnum):
     STORE_NOT_FOUND = auto()
     ENTRY_NOT_FOUND = auto()
     INBOX_NOT_FOUND = auto()
+    WEBHOOK_NOT_FOUND = auto()
     WORKSPACE_NOT_FOUND = auto()
     ALREADY_EXISTS = auto()
     INVALID_SCHEMA = auto()

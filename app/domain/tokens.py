@@ -83,6 +83,7 @@ class DependentKind(NameEnum):
     TOKEN = auto()
     TRIGGER = auto()
     INBOX = auto()
+    WEBHOOK = auto()
 
 
 class Dependent(msgspec.Struct, frozen=True):

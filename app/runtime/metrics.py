@@ -46,6 +46,8 @@ class Metrics:
         # Not `job`: Prometheus gives that label to everything it scrapes, and would rename ours.
         self.sweeps = Counter("stepstore_sweeps", "Runs of a retention task.", ["task", "outcome"], registry=registry)
         self.swept_rows = Counter("stepstore_swept_rows", "Rows that retention removed.", ["task"], registry=registry)
+        deliveries = Counter("stepstore_deliveries", "Requests that webhooks made.", ["outcome"], registry=registry)
+        self.deliveries, self.failed_deliveries = deliveries.labels("ok"), deliveries.labels("failed")
 
     def declare_fields(self, fields: Iterable[str]) -> None:
         """Start their series at 0. Prometheus sees no increase in a series whose first sample is 1."""

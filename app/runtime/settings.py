@@ -1,6 +1,7 @@
 """Settings, read from `STEPSTORE_*` variables."""
 
 import re
+from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Literal
 from urllib.parse import urlsplit
@@ -9,15 +10,19 @@ from pydantic import BeforeValidator, DirectoryPath, Field, NonNegativeInt, Posi
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from app.domain import limits
+from app.domain.webhook_addresses import AllowedHosts
 
 POSTGRES_SCHEMES = ("postgresql://", "postgres://")
 # A host, perhaps a port, and path segments that need no escaping in a URL or in a page.
 _PUBLIC_URL = re.compile(r"https?://[\w.:\[\]-]+(/[\w~-][\w.~-]*)*/?", re.ASCII)
 
 
-def _split_origins(origins: str | list[str]) -> list[str]:
-    listed = origins.split(",") if isinstance(origins, str) else origins
-    return [origin.strip().rstrip("/").lower() for origin in listed if origin.strip()]
+def _split_list(given: str | list[str]) -> list[str]:
+    listed = given.split(",") if isinstance(given, str) else given
+    return [entry.strip().rstrip("/").lower() for entry in listed if entry.strip()]
+
+
+_CommaList = Annotated[list[str], NoDecode, BeforeValidator(_split_list)]
 
 
 class Settings(BaseSettings):
@@ -28,7 +33,8 @@ class Settings(BaseSettings):
     admin_token: SecretStr | None = None
     # Has no slash at its end, so that a path can be added.
     public_url: str | None = None
-    allowed_origins: Annotated[list[str], NoDecode, BeforeValidator(_split_origins)] = []
+    allowed_origins: _CommaList = []
+    webhook_allowed_hosts: _CommaList = []
     graphiql_dir: DirectoryPath | None = None
     log_level: Annotated[Literal["DEBUG", "INFO", "WARNING", "ERROR"], BeforeValidator(str.upper)] = "INFO"
 
@@ -60,6 +66,16 @@ class Settings(BaseSettings):
         if url and not _PUBLIC_URL.fullmatch(url):
             raise ValueError("must look like https://example.com or https://example.com/stepstore")
         return url and url.removesuffix("/")
+
+    @field_validator("webhook_allowed_hosts")
+    @classmethod
+    def _are_hosts(cls, entries: list[str]) -> list[str]:
+        AllowedHosts(entries)
+        return entries
+
+    @cached_property
+    def allowed_hosts(self) -> AllowedHosts:
+        return AllowedHosts(self.webhook_allowed_hosts)
 
     @property
     def path_prefix(self) -> str:

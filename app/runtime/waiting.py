@@ -13,7 +13,7 @@ from app.db.tables import IDEMPOTENCY_RECORDS, TOKENS, Id, Table
 from app.db.writer import Command
 from app.domain.clock import NEVER, Timer, duration
 from app.domain.errors import Code, Refusal
-from app.runtime.node import Call
+from app.runtime.node import Call, Node
 
 Result = TypeVar("Result")
 AT_ONCE = 0
@@ -129,8 +129,8 @@ class Place:
 
     __slots__ = ("_lines", "cost", "name", "waiter")
 
-    def __init__(self, call: Call, table: Table[Any], id: Id, terms: Hashable = None, cost: int = 1) -> None:
-        self._lines: dict[Hashable, _Line] = call.node.lines
+    def __init__(self, node: Node, table: Table[Any], id: Id, terms: Hashable = None, cost: int = 1) -> None:
+        self._lines: dict[Hashable, _Line] = node.lines
         self.name = (table, id, terms)
         self.cost = cost
         self.waiter: Waiter | None = None

@@ -24,7 +24,7 @@ from app.runtime.node import Node
 from app.runtime.settings import Settings
 from app.server import operator_token
 from app.server.protocol import HttpProtocol
-from app.services import retention
+from app.services import retention, webhook_delivery
 
 # Files that connections leave free, for the database, uploads, exports and worker processes.
 _RESERVED_FILES = 128
@@ -78,7 +78,7 @@ class Application:
         async with database.opened():
             self.node = Node(self._settings, database, secret)
             self._serve = routes.application(self.node)
-            async with self.node.writer.running(), retention.running(self.node):
+            async with self.node.writer.running(), retention.running(self.node), webhook_delivery.running(self.node):
                 _on_exit_signal(self.node.end_waits)
                 yield
 

@@ -23,7 +23,7 @@ from app.domain.paging import Page, Paging
 from app.domain.rate_limits import Rate
 from app.domain.scopes import Scope, ScopedId, ScopeRef
 from app.runtime.idempotency import once
-from app.runtime.node import Call
+from app.runtime.node import Call, Node
 from app.runtime.waiting import AT_ONCE, Attempt, Place, wait_in_line, wait_of
 
 Result = TypeVar("Result")
@@ -133,6 +133,33 @@ class Ack(_CollectionWrite):
         return None
 
 
+class Taker:
+    """Takes items from a collection as far as a rate limit allows, for a caller or for a webhook."""
+
+    def __init__(self, node: Node, scope: Scope, id: ScopedId, lease: Lease | None, rate: Rate | None) -> None:
+        self._id, self._lease = id, lease
+        self._limiter = limiter = RateLimiter(scope, rate) if rate else None
+        # It leaves room for the calls of `takeRateLimit` that are waiting.
+        self._place = Place(node, RATE_LIMITS, limiter.id, rate) if limiter else None
+        paced: list[Address] = [(RATE_LIMITS, limiter.id)] if limiter else []
+        self.needs: Sequence[Address] = [(COLLECTIONS, id), *paced]
+
+    async def take(self, batch: Batch, count: int, room: int, *, waits: bool) -> Attempt[list[Item]]:
+        queue, limiter = Queue.of(batch, self._id), self._limiter
+        if limiter and self._place:
+            ahead = self._place.cost_ahead
+            if (count := min(count, await limiter.remaining(batch) - ahead)) <= 0:
+                return Attempt([], await limiter.allows_at(batch, ahead + 1))
+        items = await queue.take(count, self._lease, room)
+        if items is None:
+            return Attempt([], AT_ONCE)
+        if not items:
+            return Attempt([], await queue.next_due() if waits else NEVER)
+        if limiter:
+            await limiter.charge(batch, len(items))
+        return Attempt(items)
+
+
 class _Take(_CollectionWrite):
     def __init__(
         self, call: Call, ref: ScopeRef, name: str, count: int, lease: Lease | None, wait: int, rate: Rate | None
@@ -140,26 +167,11 @@ class _Take(_CollectionWrite):
         super().__init__(call, ref, name)
         self._count, self._room = check_count("count", count), call.budget.room
         self._lease, self._wait, self._rate = lease, wait, rate
-        self._limiter = limiter = RateLimiter(self.scope, rate) if rate else None
-        # It leaves room for the calls of `takeRateLimit` that are waiting.
-        self._place = Place(call, RATE_LIMITS, limiter.id, rate) if limiter else None
-        paced: list[Address] = [(RATE_LIMITS, limiter.id)] if limiter else []
-        self.needs: Sequence[Address] = [(COLLECTIONS, self.id), *paced]
+        self._taker = Taker(call.node, self.scope, self.id, lease, rate)
+        self.needs = self._taker.needs
 
     async def apply(self, batch: Batch) -> Attempt[list[Item]]:
-        queue, limiter, allowed = Queue.of(batch, self.id), self._limiter, self._count
-        if limiter and self._place:
-            ahead = self._place.cost_ahead
-            if (allowed := min(allowed, await limiter.remaining(batch) - ahead)) <= 0:
-                return Attempt([], await limiter.allows_at(batch, ahead + 1))
-        items = await queue.take(allowed, self._lease, self._room)
-        if items is None:
-            return Attempt([], AT_ONCE)
-        if not items:
-            return Attempt([], await queue.next_due() if self._wait else NEVER)
-        if limiter:
-            await limiter.charge(batch, len(items))
-        return Attempt(items)
+        return await self._taker.take(batch, self._count, self._room, waits=self._wait > 0)
 
     def arguments(self) -> object:
         lease, rate = self._lease, self._rate
@@ -224,7 +236,7 @@ async def take(
     wait = wait_of(call, "waitSeconds", wait_seconds)
     write = _Take(call, ref, name, count, lease, wait, rate)
     command = once(write, call.access, idempotency_key, "lease" if lease else "shift", write.id)
-    return _counted(call, await wait_in_line(call, wait, command, Place(call, COLLECTIONS, write.id, rate)))
+    return _counted(call, await wait_in_line(call, wait, command, Place(call.node, COLLECTIONS, write.id, rate)))
 
 
 async def _settle(

@@ -96,7 +96,7 @@ async def acquire(
     scope, id = _locate(call, ref, name)
     ttl, wait = duration("ttlSeconds", ttl_seconds), wait_of(call, "waitSeconds", wait_seconds)
     check_range("slots", slots, 1, limits.LOCK_SLOTS)
-    place = Place(call, LOCKS, id)
+    place = Place(call.node, LOCKS, id)
     write = _Acquire(scope, id, ttl, wait, _check_label(label), slots, place)
     return await wait_in_line(call, wait, once(write, call.access, idempotency_key, "acquireLock", id), place)
 

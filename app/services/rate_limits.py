@@ -13,7 +13,7 @@ from app.runtime.waiting import Attempt, Place, wait_in_line, wait_of
 
 async def take(call: Call, ref: ScopeRef, rate: Rate, cost: int, wait_seconds: float) -> RateLimitResult:
     limiter = RateLimiter(call.access.scope(ref, WRITE_KEYS), rate)
-    place = Place(call, RATE_LIMITS, limiter.id, rate, check_range("cost", cost, 1, rate.limit))
+    place = Place(call.node, RATE_LIMITS, limiter.id, rate, check_range("cost", cost, 1, rate.limit))
 
     async def apply(batch: Batch) -> Attempt[RateLimitResult]:
         ahead = place.cost_ahead

@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from app.db.batch import Batch
 from app.db.database import Reader
 from app.db.repositories import tokens as repository
-from app.db.tables import INBOXES, TOKENS, TRIGGERS, WORKSPACES, Id, Table
+from app.db.tables import INBOXES, TOKENS, TRIGGERS, WEBHOOKS, WORKSPACES, Id, Table
 from app.db.writer import Command
 from app.domain import limits
 from app.domain.access import Access, Permission, no_such_token
@@ -22,6 +22,7 @@ from app.domain.expiry import live
 from app.domain.inboxes import Inbox
 from app.domain.names import check_id
 from app.domain.tokens import Dependent, DependentKind, RevocationPreview, Token
+from app.domain.webhooks import Webhook
 from app.runtime.node import Call
 
 
@@ -37,6 +38,7 @@ _KINDS = {
     DependentKind.TOKEN: _Kind(TOKENS),
     DependentKind.TRIGGER: _Kind(TRIGGERS),
     DependentKind.INBOX: _Kind(INBOXES, handed_to=Inbox.handed_to),
+    DependentKind.WEBHOOK: _Kind(WEBHOOKS, ended=Webhook.without_token, handed_to=Webhook.handed_to),
 }
 
 

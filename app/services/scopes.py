@@ -22,6 +22,7 @@ from app.domain.scopes import DEPTHS, Scope, ScopeKind, ScopeRef, path_of, scope
 from app.runtime.node import Call
 from app.services.history import remove_history
 from app.services.triggers import delete_triggers_in
+from app.services.webhooks import delete_webhooks_in
 
 
 def get_scope(call: Call, ref: ScopeRef) -> Scope:
@@ -107,6 +108,7 @@ async def delete_scope(call: Call, ref: ScopeRef) -> int:
     # First, or removing the keys could add events to a collection that has just been emptied.
     await delete_triggers_in(call, scope)
     await remove_from(INBOXES)
+    await delete_webhooks_in(call, scope)
     await remove_from(ITEMS, remove_item)
     await remove_from(LOCKS)
     await remove_from(RATE_LIMITS)

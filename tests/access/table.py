@@ -46,6 +46,14 @@ def _trigger(source):
     return {"name": "new", "source": source, "target": QUEUE}
 
 
+def _webhook(world):
+    return {"id": world.webhook_id}
+
+
+def _new_webhook(world):
+    return {"input": world.webhook | {"name": "new"}}
+
+
 def _step(name, arguments, abroad):
     def steps(world):
         return {"steps": [{name: arguments(world) if callable(arguments) else arguments}]}
@@ -178,6 +186,17 @@ MANAGING = [
         "on entries",
     ),
     Row("mutation", "deleteTrigger", ("ADMIN",), lambda world: {"id": world.trigger_id}, False),
+    Row("query", "webhooks", ("ADMIN",), {"select": "nodes { name url }"}, {"nodes": []}),
+    Row("mutation", "createWebhook", ("ADMIN", *WRITE), _new_webhook, {"webhook": {"name": "new"}}),
+    Row(
+        "mutation",
+        "updateWebhook",
+        ("ADMIN", *WRITE),
+        lambda world: _webhook(world) | {"paused": True},
+        "WEBHOOK_NOT_FOUND",
+    ),
+    Row("mutation", "rotateWebhookSecret", ("ADMIN", *WRITE), _webhook, "WEBHOOK_NOT_FOUND"),
+    Row("mutation", "deleteWebhook", ("ADMIN", *WRITE), _webhook, False),
     Row("mutation", "createSignInLink", OPERATOR, {}, "FORBIDDEN"),
     Row("mutation", "revokeToken", ("ADMIN",), lambda world: {"id": world.token_id}, False),
     Row("query", "tokens", OPERATOR, lambda world: {"workspace": world.name}, "FORBIDDEN", "by name"),
@@ -202,5 +221,6 @@ NESTED = {
         "KEY_READ",
         f'{{ collection({_IN_RUN}, collection: "jobs") {{ items {{ nodes {{ id }} }} }} }}',
     ),
+    "Webhook.collection": ("KEY_READ", "{ webhooks { nodes { collection { ready } } } }"),
     "EntryPage.totalCount": ("STORE_READ", '{ entries(store: "prices") { totalCount } }'),
 }

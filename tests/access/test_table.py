@@ -194,8 +194,10 @@ def test_another_workspace_sees_and_changes_nothing(api, home, row):
 def test_a_nested_field_checks_access_as_a_root_field_does(server, field):
     permission, document = NESTED[field]
     world = World(server)
-    issue = partial(world.issue, pin=RUN, allStores=True)
-    assert field.partition(".")[2] in str(issue(permissions=[permission, "STORE_UPDATE"]).data(document))
+    # Only an admin gets as far as a webhook, and an admin has no pin.
+    reaching, pin = ("ADMIN", None) if field.startswith("Webhook.") else ("STORE_UPDATE", RUN)
+    issue = partial(world.issue, pin=pin, allStores=True)
+    assert field.partition(".")[2] in str(issue(permissions=[permission, reaching]).data(document))
     others = [each for each in Permission if each not in (permission, "ADMIN")]
     with refused("FORBIDDEN", permission):
-        issue(permissions=others).data(document)
+        issue(permissions=[*others, reaching]).data(document)

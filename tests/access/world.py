@@ -57,6 +57,9 @@ class World:
         self.entry_id = made["entry"]["id"]
         self.trigger_id = made["trigger"]["id"]
         self.inbox_id = made["inbox"]["inbox"]["id"]
+        # Its collection stays empty.
+        self.webhook = {"name": MARK, "source": QUEUE | {"collection": "outgoing"}, "url": f"{server.url}/healthz"}
+        self.webhook_id = self.admin.createWebhook(input=self.webhook)["webhook"]["id"]
         self.token_id = made["spare"]["token"]["id"]
 
     def issue(self, **token):

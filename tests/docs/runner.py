@@ -36,7 +36,7 @@ class Runner:
             # Compared as text, so that 1 is not true or 1.0, and the order of members counts.
             actual = json.dumps(json.loads(actual))
             answer = json.dumps(json.loads(answer.replace("<number>", '"<number>"'))).replace('"<number>"', "<number>")
-        match = re.fullmatch(_NAME.sub(r"(?P<\1>[\\w.:=-]+)", re.escape(answer)), actual)
+        match = re.fullmatch(_NAME.sub(r"(?P<\1>[\\w.:=+/-]+)", re.escape(answer)), actual)
         assert match, f"{example}\nanswered\n{actual}\nand not\n{answer}"
         self.names |= match.groupdict()
 

@@ -8,8 +8,11 @@ from app.cli.client import DEFAULT_URL
 from app.runtime.settings import Settings
 from tests.docs.pages import DOCS, ROOT, blocks, sections
 from tests.docs.runner import Runner
+from tests.harness import eventually
 
 RECIPES = sections(DOCS / "recipes.md")
+PRICE_ALERT = "Start a workflow when a price passes a limit"
+RELAY = "Pass webhooks on at a steady rate, with no consumer"
 PIN = {"kind": "WORKFLOW", "project": "support", "workflow": "tickets"}
 
 
@@ -19,7 +22,16 @@ def workflow(server, api):
     return server.issue(api, role="WORKFLOW", pin=PIN)
 
 
-@pytest.mark.parametrize("title", RECIPES)
+@pytest.fixture
+def run_with_receiver(server, api, receiver, tmp_path):
+    """Runs a text as an admin, and returns the runner. Its webhooks end with the test."""
+    runner = Runner(server, api, tmp_path)
+    runner.names["receiver"] = receiver.url
+    yield lambda text: runner.run(text) or runner
+    server.operator.deleteWorkspace(name=api.workspace_name)
+
+
+@pytest.mark.parametrize("title", [title for title in RECIPES if title not in (PRICE_ALERT, RELAY)])
 def test_recipe(server, api, workflow, tmp_path, title):
     text = RECIPES[title]
     if "stepstore token create" in text:
@@ -45,10 +57,44 @@ def test_the_draining_recipe_keeps_to_its_rate(server, workflow):
 
 @pytest.mark.parametrize(
     "page",
-    ["keys.md", "tutorial.md", "history.md", "triggers.md", "collections.md", "locks.md", "stores.md", "access.md"],
+    [
+        "keys.md",
+        "tutorial.md",
+        "history.md",
+        "inboxes.md",
+        "triggers.md",
+        "collections.md",
+        "locks.md",
+        "stores.md",
+        "access.md",
+    ],
 )
 def test_the_examples_of_a_page(server, api, tmp_path, page):
     Runner(server, server.operator if page == "access.md" else api, tmp_path).run((DOCS / page).read_text())
+
+
+def test_the_price_recipe_calls_the_workflow_for_the_high_price_only(run_with_receiver, receiver):
+    run_with_receiver(RECIPES[PRICE_ALERT])
+    event = receiver.wait_for(1).value
+    assert (event["type"], event["key"], event["value"]["price"]) == ("entry.written", "cocoa", 12.4)
+    assert len(receiver.requests) == 1
+
+
+def test_the_relay_recipe_takes_a_burst_and_keeps_to_its_rate(server, api, run_with_receiver, receiver):
+    def waiting():
+        return api.webhooks(select="nodes { collection { ready leased } }")["nodes"][0]["collection"]
+
+    path, anyone = f"/inbox/{run_with_receiver(RECIPES[RELAY]).names['secret']}", server.client(None).http
+    assert {anyone.post(path, json=number).status_code for number in range(104)} == {202}
+    eventually(lambda: waiting() == {"ready": 5, "leased": 0})
+    server.advance(99)
+    assert (len(receiver.requests), waiting()["ready"]) == (100, 5)
+    server.advance(1)
+    receiver.wait_for(105)
+
+
+def test_the_examples_for_webhooks(run_with_receiver):
+    run_with_receiver((DOCS / "webhooks.md").read_text())
 
 
 def test_the_examples_for_http_steps(server, api, tmp_path):

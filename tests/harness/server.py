@@ -19,6 +19,7 @@ class Server(Served):
     def __init__(self, data_dir, database_url=None, clock=None, **settings):
         super().__init__(data_dir, database_url)
         self.clock = clock or ManualClock()
+        settings.setdefault("webhook_allowed_hosts", ["127.0.0.1"])
         self.settings = Settings(data_dir=data_dir, database_url=database_url, admin_token=OPERATOR_TOKEN, **settings)
 
     def start(self):

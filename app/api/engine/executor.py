@@ -79,9 +79,9 @@ class Executor:
         roots = (SCHEMA.query_type, SCHEMA.mutation_type, SCHEMA.subscription_type)
         node.metrics.declare_fields(field for root in roots if root for field in root.fields)
 
-    def work_for(self, access: Access) -> None:
-        """From now on this task, and those that it starts, share the event loop as the caller's workspace."""
-        current_turns.set(self._turns[access.workspace])
+    def work_for(self, workspace: int) -> None:
+        """From now on this task, and those that it starts, share the event loop as this workspace."""
+        current_turns.set(self._turns[workspace])
 
     async def prepare(self, request: Request) -> Operation:
         return await self._documents.operation(request.query, request.operation_name or None, request.variables or {})

@@ -35,6 +35,7 @@ from app.api.schema import (
     transactions,
     triggers,
     watching,
+    webhooks,
     workspaces,
 )
 from app.api.schema.fields import OMITTED, OneOf
@@ -51,6 +52,7 @@ _FEATURES = (
     locks,
     rate_limits,
     inboxes,
+    webhooks,
     overview,
     stores,
     entries,

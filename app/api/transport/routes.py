@@ -40,7 +40,7 @@ class _Authenticated:
         try:
             access = await admit(self._node, dict(scope["headers"]))
             connection_of(scope).workspace = access.workspace
-            self._executor.work_for(access)
+            self._executor.work_for(access.workspace)
             await self._serve(Call(self._node, access), scope, receive, send)
         except Exception as error:
             await refuse(send, error)
@@ -67,7 +67,7 @@ def application(node: Node) -> ASGIApp:
             Route("/metrics", _Authenticated(node, executor, _metrics), methods=["GET"]),
             Route(EXPORT_PATH, _Authenticated(node, executor, send_export), methods=["GET"]),
             Route(SIGN_IN_PATH, SignInEndpoint(node), methods=["POST"]),
-            Route(INBOX_PATH, InboxEndpoint(node), methods=["GET", "POST"]),
+            Route(INBOX_PATH, InboxEndpoint(node, executor), methods=["GET", "POST"]),
             *static.routes(node.settings),
         ]
     )

@@ -1,0 +1,153 @@
+from typing import Annotated
+
+import strawberry
+from strawberry import ID
+
+from app.api.schema.collections import Collection, CollectionInput
+from app.api.schema.fields import After, First, Info, Operations, arg, doc, page_of, resolved
+from app.api.schema.rate_limits import RateLimitInput
+from app.api.schema.scalars import JSON, DateTime
+from app.api.schema.scopes import Scope
+from app.domain import collections as collection_values
+from app.domain import webhooks as domain
+from app.domain.clock import SECOND
+from app.domain.paging import Page
+from app.domain.rate_limits import Rate
+from app.domain.webhooks import Changes, PauseReason, WebhookView
+from app.services import webhooks
+
+operations = Operations()
+strawberry.enum(
+    PauseReason,
+    description="Why a webhook is paused: an admin asked for it, its receiver answered 410, "
+    "or the token that set its URL expired or was revoked.",
+)
+
+_URL = "Where each item's value is POSTed. It must lead to a public address, or to one that the operator allows."
+_HEADERS = "Headers to send, as an object of names and texts. The texts are never shown again."
+_ATTEMPTS = "How often an item is tried before it is dead, up to 100. Ten attempts take about a day."
+_CONCURRENCY = "The most requests that are open at once, on all nodes together, up to 100."
+_RATE = "Paces its requests, retries included, by a rate limit in the collection's scope."
+WebhookId = Annotated[ID, arg("The webhook's id.")]
+
+
+@strawberry.input(description="A new webhook.")
+class WebhookInput:
+    name: str = doc("A label that no other webhook of the workspace has.")
+    source: CollectionInput = doc("The collection whose items it takes.")
+    url: str = doc(_URL)
+    headers: JSON | None = doc(_HEADERS, default=None)
+    max_attempts: int = doc(_ATTEMPTS, default=10)
+    concurrency: int = doc(_CONCURRENCY, default=8)
+    rate_limit: RateLimitInput | None = doc(_RATE, default=None)
+
+
+def _per_seconds(root: Rate) -> float:
+    """The length of the window."""
+    return root.window / SECOND
+
+
+@strawberry.type(description="The rate limit that paces a webhook.")
+class WebhookRateLimit:
+    name: str = doc("The name that `takeRateLimit` knows it by.")
+    limit: int = doc("The most requests in any window.")
+    per_seconds = resolved(float, _per_seconds)
+
+
+async def _collection(root: WebhookView, info: Info) -> collection_values.Collection:
+    """The collection that it takes from, with what is waiting and what is dead."""
+    return await webhooks.source_of(info.context, root)
+
+
+@strawberry.type(description="POSTs the items of a collection to a URL, signed, and at least once.")
+class Webhook:
+    id: ID = doc("Names it to the other operations, and starts each `webhook-id` header.")
+    name: str = doc("Its label.")
+    url: str = doc("Where it POSTs.")
+    scope: Scope = doc("The scope of its collection.")
+    collection_name: str = doc("The name of its collection.")
+    collection = resolved(Collection, _collection)
+    header_names: list[str] = doc("The names of the headers that it was given, in lower case.")
+    max_attempts: int = doc(_ATTEMPTS)
+    concurrency: int = doc(_CONCURRENCY)
+    rate_limit: WebhookRateLimit | None = doc(_RATE)
+    paused: bool = doc("Whether it leaves its items in the collection.")
+    pause_reason: PauseReason | None = doc("Why it is paused. Null if it is not.")
+    throttled_until: DateTime | None = doc("While a 429 with `Retry-After` holds it back: when it goes on.")
+    issued_by: ID | None = doc("The token whose end would pause it. Null for the operator's, or if it has ended.")
+    created_at: DateTime = doc("When it was created.")
+    last_success_at: DateTime | None = doc("When an item was last delivered.")
+    last_failure_at: DateTime | None = doc("When an attempt last failed.")
+    last_failure: str | None = doc("Why that attempt failed. It stays after a later success.")
+
+
+@strawberry.type(description="A webhook with a secret that was just made.")
+class IssuedWebhook:
+    webhook: Webhook = doc("The webhook as listings will show it.")
+    secret: str = doc("The receiver checks signatures with it. This is the only time that it is shown.")
+
+
+@operations.query(page_of(Webhook), name="webhooks")
+async def list_webhooks(info: Info, first: First = 100, after: After = None) -> Page[WebhookView]:
+    """List the workspace's webhooks, by name."""
+    return await webhooks.list_webhooks(info.context, first, after)
+
+
+@operations.mutation(IssuedWebhook)
+async def create_webhook(
+    info: Info,
+    input: Annotated[WebhookInput, arg("What to send, and where.")],
+    idempotency_key: Annotated[
+        str | None,
+        arg("For 24 hours, repeating the call with this key gives the same webhook and secret, not ALREADY_EXISTS."),
+    ] = None,
+) -> domain.IssuedWebhook:
+    """Start to POST the items of a collection to a URL, those that it already holds included."""
+    settings = Changes(
+        url=input.url,
+        headers=input.headers,
+        max_attempts=input.max_attempts,
+        concurrency=input.concurrency,
+        rate=input.rate_limit.rate() if input.rate_limit else None,
+    )
+    source = input.source
+    return await webhooks.create_webhook(
+        info.context, input.name, source.scope, source.collection, settings, idempotency_key
+    )
+
+
+@operations.mutation(Webhook)
+async def update_webhook(
+    info: Info,
+    id: WebhookId,
+    url: Annotated[str | None, arg(f"{_URL} Another scheme, host or port drops the earlier headers.")] = None,
+    headers: Annotated[JSON | None, arg(f"{_HEADERS} They replace all the earlier ones.")] = None,
+    paused: Annotated[bool | None, arg("True pauses it. False resumes it, whatever paused it.")] = None,
+    max_attempts: Annotated[int | None, arg(_ATTEMPTS)] = None,
+    concurrency: Annotated[int | None, arg(_CONCURRENCY)] = None,
+    rate_limit: Annotated[RateLimitInput | None, arg(_RATE)] = None,
+    remove_rate_limit: Annotated[bool, arg("Stop pacing it.")] = False,
+) -> WebhookView:
+    """Change a webhook. What is omitted or null stays as it is."""
+    changes = Changes(
+        url=url,
+        headers=headers,
+        paused=paused,
+        max_attempts=max_attempts,
+        concurrency=concurrency,
+        rate=rate_limit.rate() if rate_limit else None,
+        remove_rate=remove_rate_limit,
+    )
+    return await webhooks.update_webhook(info.context, id, changes)
+
+
+@operations.mutation(IssuedWebhook)
+async def rotate_webhook_secret(info: Info, id: WebhookId) -> domain.IssuedWebhook:
+    """Give a webhook a new secret. For a day, requests are also signed with the old one."""
+    return await webhooks.rotate_secret(info.context, id)
+
+
+@operations.mutation(bool)
+async def delete_webhook(info: Info, id: WebhookId) -> bool:
+    """Delete a webhook. Its collection keeps the items that were not delivered. False if there is none with that id."""
+    return await webhooks.delete_webhook(info.context, id)

@@ -1,0 +1,67 @@
+"""From a write, through a trigger and a webhook, to a receiver, while both the server and the receiver misbehave."""
+
+import itertools
+import threading
+from collections import defaultdict
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+
+import httpx
+from standardwebhooks import Webhook
+
+from tests.harness import eventually
+from tests.harness.client import WORKFLOW, refused
+from tests.webhooks.support import Hook
+
+KEYS = ["a", "b", "c", "d"]
+HANGS = (20, 40)
+FAILURES = {3: 500, 8: b"", 13: (429, {"Retry-After": 1}), 30: 503}
+
+
+def test_every_event_arrives_signed_and_in_order_for_its_key(start_process, receiver):
+    server = start_process(STEPSTORE_WEBHOOK_ALLOWED_HOSTS="127.0.0.1", STEPSTORE_LOG_LEVEL="DEBUG")
+    api, numbers, accepted, enough = server.operator, itertools.count(1), defaultdict(list), threading.Event()
+    hook = Hook(api, url=f"{receiver.url}/in?key=confidential", headers={"X-Key": "confidential"})
+    api.createTrigger(name="changes", source={"keys": {"scope": WORKFLOW}}, target=hook.source)
+
+    def answer(request):
+        if (number := next(numbers)) in HANGS:
+            return receiver.hang()
+        if number not in FAILURES:
+            accepted[request.value["key"]].append(request.value["value"])
+        return FAILURES.get(number, 200)
+
+    def step(key, count):
+        with suppress(httpx.TransportError):
+            with refused("VERSION_CONFLICT"):
+                check = {"check": {"scope": WORKFLOW, "key": "unset", "version": 1}}
+                api.transact(steps=[{"set": {"scope": WORKFLOW, "key": key, "value": -1}}, check])
+            return api.atomicIncrement(scope=WORKFLOW, key=key, idempotencyKey=str(count))
+
+    def write(key):
+        for count in itertools.count(1):
+            eventually(lambda count=count: step(key, count), seconds=60)
+            if count >= 15 and enough.is_set():
+                return count
+            enough.wait(0.05)
+
+    receiver.answer = answer
+    with ThreadPoolExecutor(len(KEYS)) as threads:
+        writers = {key: threads.submit(write, key) for key in KEYS}
+        try:
+            for number in HANGS:
+                receiver.wait_for(number)
+                server.kill()
+                # As if the 40 seconds of the leases had passed.
+                server.sql("UPDATE items SET due_at = 1 WHERE receipt IS NOT NULL")
+                server.sql("UPDATE webhook_states SET leases = '{}'")
+                server.start()
+        finally:
+            enough.set()
+    hook.reaches()
+
+    for key, writer in writers.items():
+        assert [value for value, _ in itertools.groupby(accepted[key])] == list(range(1, writer.result() + 1))
+    for request in receiver.requests:
+        assert Webhook(hook.secret).verify(request.body, dict(request.headers))["value"] > 0
+    assert "confidential" not in server.logs() and hook.secret not in server.logs()
