@@ -66,6 +66,7 @@ def test_the_draining_recipe_keeps_to_its_rate(server, workflow):
         "collections.md",
         "locks.md",
         "stores.md",
+        "spreadsheets.md",
         "access.md",
     ],
 )
