@@ -11,9 +11,11 @@ from app.domain.clock import to_text
 from app.domain.conditions import Comparison, Condition
 from app.domain.entries import Entry, Origin
 from app.domain.errors import Refusal
+from app.domain.expiry import earliest
 from app.domain.history import Change, ChangeKind
 from app.domain.scopes import Scope, scope_at
 from app.domain.stores import Store
+from app.domain.tokens import Token
 
 
 class Trigger(msgspec.Struct, frozen=True, gc=False):
@@ -39,6 +41,14 @@ class Trigger(msgspec.Struct, frozen=True, gc=False):
     @property
     def target_scope(self) -> Scope:
         return scope_at(self.workspace, self.target_path)
+
+    def lasting_until(self, token_expires_at: int | None) -> "Trigger":
+        """It ends with its token, and no later than a key in its scopes would."""
+        ends = (scope.natural_end(self.created_at) for scope in (self.scope, self.target_scope) if scope)
+        return msgspec.structs.replace(self, expires_at=earliest(token_expires_at, *ends))
+
+    def handed_to(self, heir: Token | None) -> "Trigger":
+        return self.lasting_until(heir.expires_at if heir else None)
 
     @property
     def weight(self) -> int:

@@ -22,6 +22,7 @@ from app.domain.expiry import live
 from app.domain.inboxes import Inbox
 from app.domain.names import check_id
 from app.domain.tokens import Dependent, DependentKind, RevocationPreview, Token
+from app.domain.triggers import Trigger
 from app.domain.webhooks import Webhook
 from app.runtime.node import Call
 
@@ -36,7 +37,7 @@ class _Kind(NamedTuple):
 
 _KINDS = {
     DependentKind.TOKEN: _Kind(TOKENS),
-    DependentKind.TRIGGER: _Kind(TRIGGERS),
+    DependentKind.TRIGGER: _Kind(TRIGGERS, handed_to=Trigger.handed_to),
     DependentKind.INBOX: _Kind(INBOXES, handed_to=Inbox.handed_to),
     DependentKind.WEBHOOK: _Kind(WEBHOOKS, ended=Webhook.without_token, handed_to=Webhook.handed_to),
 }

@@ -11,7 +11,6 @@ from app.db.tables import TRIGGERS, WORKSPACES
 from app.db.writer import Command
 from app.domain import entries, limits
 from app.domain.access import READ_KEYS, Permission
-from app.domain.clock import NEVER
 from app.domain.conditions import Condition, check_conditions
 from app.domain.errors import Code, Refusal
 from app.domain.expiry import live
@@ -67,7 +66,6 @@ async def create_trigger(call: Call, name: str, source: Source, ref: ScopeRef, c
             raise Refusal(Code.ALREADY_EXISTS, f"There is already a trigger named {name!r}.")
         if len(others) >= limits.TRIGGERS:
             raise Refusal(Code.LIMIT_EXCEEDED, f"A workspace may have {limits.TRIGGERS:,} triggers. Delete one.")
-        end = min(scope.end_of(access.expires_at, batch.now) for scope in (target, source.scope or target))
         trigger = Trigger(
             workspace=access.workspace,
             id=f"tr_{secrets.token_hex(12)}",
@@ -81,8 +79,8 @@ async def create_trigger(call: Call, name: str, source: Source, ref: ScopeRef, c
             collection=collection,
             issued_by=access.token,
             created_at=batch.now,
-            expires_at=None if end == NEVER else end,
-        )
+            expires_at=None,
+        ).lasting_until(access.token_expires_at)
         batch.put(TRIGGERS, (trigger.workspace, trigger.id), trigger)
         return trigger
 

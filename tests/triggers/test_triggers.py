@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from app.domain.clock import SECOND
 from tests.harness.batches import in_one_batch
 from tests.harness.client import ACCOUNT, PROJECT, RUN, WORKFLOW, refused
 from tests.harness.moments import pass_unswept
@@ -200,6 +201,21 @@ def test_deleting_a_store_deletes_its_triggers_and_keep_issued_keeps_them(server
 def test_a_trigger_reaches_no_further_than_its_maker(server, api, token):
     with refused("FORBIDDEN"):
         on_keys(server.issue(api, **token), below=True)
+
+
+def test_what_a_session_made_or_a_token_handed_over_outlasts_them(start_server):
+    server = start_server()
+    api, maker = server.operator, server.issue(role="ADMIN", ttlSeconds=60)
+    session = server.client(server.node.authenticator.signer.session(server.clock.now() + 60 * SECOND))
+    for name, client in (("handed over", maker), ("signed in", session)):
+        on_keys(client, name)
+        client.createInbox(scope=ACCOUNT, target={"key": name})
+        client.createWebhook(input={"name": name, "source": TARGET, "url": server.url})
+    api.revokeToken(id=maker.token_id, keepIssued=True)
+    server.advance(61)
+    assert names(api) == ["handed over", "signed in"]
+    assert len(api.inboxes(scope=ACCOUNT)["nodes"]) == 2
+    assert [webhook["paused"] for webhook in api.webhooks()["nodes"]] == [False, False]
 
 
 def test_another_node_obeys_a_trigger_from_the_moment_that_it_is_made_or_deleted(postgres, tmp_path):
