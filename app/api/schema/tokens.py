@@ -140,6 +140,6 @@ async def revoke_token(
 ) -> bool:
     """End a token, the tokens that it issued, and theirs, with their open subscriptions and waits.
 
-    False if there is none with that id.
+    Their inboxes and triggers end, and their webhooks pause. False if there is none with that id.
     """
     return await revocation.revoke_token(info.context, id, keep_issued)
