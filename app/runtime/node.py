@@ -1,13 +1,14 @@
 """What the services of one process share, and what belongs to one call."""
 
 import asyncio
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Awaitable, Callable, Hashable
 from typing import Any, TypeVar
 
 import msgspec
 
 from app.db.database import Database
+from app.db.pace import Turns, current_turns
 from app.db.repositories.history import History
 from app.db.repositories.triggers import Triggers
 from app.db.writer import Command, Writer
@@ -82,6 +83,11 @@ class Node:
         self.lines: dict[Hashable, Any] = {}
         # Stores as last seen, to check a value before its write is queued. The write confirms them.
         self.known_stores: dict[tuple[int, str], Store] = {}
+        self._turns: defaultdict[int, Turns] = defaultdict(Turns)
+
+    def work_for(self, workspace: int) -> None:
+        """From now on this task, and those that it starts, share the event loop as this workspace."""
+        current_turns.set(self._turns[workspace])
 
     def end_waits(self) -> None:
         self.stopping = True

@@ -6,10 +6,9 @@ and pacing are those of the collection, and what a killed node had leased comes 
 
 import asyncio
 import logging
-from bisect import bisect_left
 from collections import Counter
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence, Set
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager
 from typing import NamedTuple, TypeVar
 
 import httpx
@@ -18,6 +17,7 @@ from app.db import bulk
 from app.db.batch import Batch
 from app.db.database import DatabaseAway
 from app.db.notifier import Change
+from app.db.pace import take_turn
 from app.db.repositories import webhooks as repository
 from app.db.repositories.collections import Queue, needs_to_settle
 from app.db.tables import COLLECTIONS, WEBHOOK_STATES, WEBHOOKS, Id
@@ -83,14 +83,25 @@ async def _settle(batch: Batch, id: Id, source: ScopedId, finished: list[_Finish
     return state
 
 
-class _Requests(Counter[int]):
-    """How many requests each workspace has open on this node."""
+class _Requests:
+    """How many requests the webhooks of each workspace have open on this node."""
 
-    def room(self, workspace: int) -> int:
-        """How many more one webhook may open. Webhooks that share a commit may each be told the same."""
-        own, total = self[workspace], self.total()
-        more = range(limits.WEBHOOK_CONCURRENCY)
-        return bisect_left(more, True, key=lambda n: not within_share(own + n, total + n, limits.NODE_DELIVERIES))
+    def __init__(self) -> None:
+        self._by_webhook: Counter[Id] = Counter()
+        self._by_workspace: Counter[int] = Counter()
+        self._total = 0
+
+    def set(self, webhook: Id, count: int) -> None:
+        more = count - self._by_webhook.pop(webhook, 0)
+        if count:
+            self._by_webhook[webhook] = count
+        self._by_workspace[webhook[0]] += more
+        self._total += more
+
+    def room(self, workspace: int, wanted: int) -> int:
+        """How many of those that are wanted fit the workspace's share."""
+        own, total = self._by_workspace[workspace], self._total
+        return sum(within_share(own + more, total + more, limits.NODE_DELIVERIES) for more in range(wanted))
 
 
 class _Worker:
@@ -103,22 +114,25 @@ class _Worker:
         self._sender = Sender(node.settings.allowed_hosts, node.clock)
         self._sending: dict[str, asyncio.Task[None]] = {}
         self._finished: list[_Finished] = []
-        self._woken = asyncio.Event()
-        self._wants_items = self._has_news = self._stopping = False
+        self._alarm = asyncio.Event()
+        # The first calls for a commit. After the second, a read may show that none is needed.
+        self._woken = self._collection_changed = False
+        self._stopping = False
 
     def wake(self) -> None:
-        self._woken.set()
+        self._woken = True
+        self._alarm.set()
 
     def stop(self) -> None:
         self._stopping = True
         self.wake()
 
     def _on_collection_change(self, _: object) -> None:
-        self._has_news = True
-        if self._wants_items:
-            self.wake()
+        self._collection_changed = True
+        self._alarm.set()
 
     async def run(self) -> None:
+        self._node.work_for(self._id[0])
         database = self._node.database
         webhook = await _persist(lambda: database.get(WEBHOOKS, self._id))
         if webhook is None:
@@ -127,6 +141,7 @@ class _Worker:
         try:
             await self._deliver(webhook)
         finally:
+            self._requests.set(self._id, 0)
             database.notifier.forget(COLLECTIONS, webhook.source, self._on_collection_change)
             await self._sender.close_idle()
 
@@ -139,20 +154,17 @@ class _Worker:
             for item in turn.items:
                 assert turn.webhook and item.receipt
                 self._sending[item.receipt] = asyncio.create_task(self._send(turn.webhook, item, item.receipt))
-            self._requests[self._id[0]] += len(turn.items)
-            self._wants_items = turn.wants_items
-            if not (turn.wants_items and self._has_news):
-                await self._sleep(turn.again_at)
+            await self._wait_for_work(source, turn.again_at, turn.wants_items)
         await self._finish(source)
 
     async def _commit(self, source: ScopedId) -> _Turn:
         """Store the outcomes so far, and lease items in their place."""
-        self._woken.clear()
-        self._wants_items = self._has_news = False
+        self._woken = self._collection_changed = False
         finished = self._finished[:]
         receipts = [each.receipt for each in finished]
 
         async def apply(batch: Batch) -> _Turn:
+            self._requests.set(self._id, len(self._sending))
             state = await _settle(batch, self._id, source, finished)
             if (webhook := await batch.get(WEBHOOKS, self._id)) is None:
                 return _Turn(None)
@@ -161,6 +173,8 @@ class _Worker:
             state = state.with_running(leases | {item.receipt: item.due_at for item in turn.items if item.receipt})
             if state != await repository.state(batch, self._id):
                 batch.put(WEBHOOK_STATES, self._id, state)
+            # Here and not after the commit, since the next webhook in this batch must already see it.
+            self._requests.set(self._id, len(self._sending) + len(turn.items))
             return turn
 
         needs = [*repository.needs(self._id), *needs_to_settle(source, receipts)]
@@ -174,21 +188,21 @@ class _Worker:
             return _Turn(webhook)
         if throttled_until > batch.now:
             return _Turn(webhook, again_at=throttled_until)
-        free = min(webhook.concurrency - len(running), self._requests.room(webhook.workspace))
-        if free <= 0:
+        free = self._requests.room(webhook.workspace, webhook.concurrency - len(running))
+        if not free:
             # Its own requests wake it when they end. Those of another node do not, and that node may stop.
-            return _Turn(
-                webhook, again_at=NEVER if running and running <= self._sending.keys() else batch.now + _BUSY_TIME
-            )
+            all_its_own = running and running <= self._sending.keys()
+            return _Turn(webhook, again_at=NEVER if all_its_own else batch.now + _BUSY_TIME)
         taker = Taker(self._node, webhook.source_scope, webhook.source, _LEASE, webhook.rate)
         attempt = await taker.take(batch, free, limits.RESPONSE_VALUE_BYTES, waits=True)
-        items = attempt.result
-        # If it took fewer than it could, its own commit wakes it, and it learns then when the next is due.
-        return _Turn(webhook, items, NEVER if attempt.retry_at is None else attempt.retry_at, len(items) < free)
+        # A take that got items does not tell when the next is due. Its commit changes the collection, which asks again.
+        again_at = NEVER if attempt.retry_at is None else attempt.retry_at
+        return _Turn(webhook, items=attempt.result, again_at=again_at, wants_items=len(attempt.result) < free)
 
     async def _send(self, webhook: Webhook, item: Item, receipt: str) -> None:
         outcome, body = None, item.value.encode()
         try:
+            await take_turn()
             headers = webhook.request_headers(item.id, body, self._node.clock.now())
             outcome = await self._sender.post(webhook.url, headers, body, item.due_at - _SETTLE_TIME)
         except Exception:
@@ -196,24 +210,35 @@ class _Worker:
             outcome = Outcome("Internal error.")
         finally:
             del self._sending[receipt]
-            self._requests[webhook.workspace] -= 1
             self._finished.append(_Finished(receipt=receipt, attempts=item.attempts, url=webhook.url, outcome=outcome))
             self.wake()
         (self._node.metrics.failed_deliveries if outcome.failure else self._node.metrics.deliveries).inc()
 
-    async def _sleep(self, until: int) -> None:
+    async def _wait_for_work(self, source: ScopedId, until: int, wants_items: bool) -> None:
         timer = self._node.clock.call_at(until, self.wake) if until < NEVER else None
         try:
-            if self._sender.idle:
-                with suppress(TimeoutError):
-                    async with asyncio.timeout(KEEP_ALIVE_SECONDS):
-                        await self._woken.wait()
-                        return
-                await self._sender.close_idle()
-            await self._woken.wait()
+            while not self._woken:
+                if not (wants_items and self._collection_changed):
+                    await self._sleep()
+                elif await _persist(lambda: self._has_other_items(source)):
+                    return
         finally:
             if timer:
                 timer.cancel()
+
+    async def _has_other_items(self, source: ScopedId) -> bool:
+        """Whether any item is ready or will be. Most changes are the worker's own, and a read finds that out."""
+        self._collection_changed = False
+        counts = await self._node.database.get(COLLECTIONS, source)
+        return bool(counts and (counts.ready or counts.delayed or counts.leased > len(self._sending)))
+
+    async def _sleep(self) -> None:
+        self._alarm.clear()
+        try:
+            async with asyncio.timeout(KEEP_ALIVE_SECONDS if self._sender.idle else None):
+                await self._alarm.wait()
+        except TimeoutError:
+            await self._sender.close_idle()
 
     async def _finish(self, source: ScopedId) -> None:
         """Give requests a moment to end, and hand back the rest, so that a restart need not wait for their leases."""

@@ -1,6 +1,5 @@
 """Runs a GraphQL request, for every transport alike."""
 
-from collections import defaultdict
 from collections.abc import AsyncGenerator, Callable
 from contextlib import aclosing, suppress
 from inspect import isawaitable
@@ -18,7 +17,6 @@ from app.api.engine.fairness import Pacer
 from app.api.engine.run import Run, execute
 from app.api.schema.root import SCHEMA
 from app.api.schema.scalars import number_out_of_range
-from app.db.pace import Turns, current_turns
 from app.domain import limits, values
 from app.domain.access import Access
 from app.domain.budget import Budget
@@ -75,13 +73,8 @@ class Executor:
     def __init__(self, node: Node) -> None:
         self._node = node
         self._documents = Documents()
-        self._turns: defaultdict[int, Turns] = defaultdict(Turns)
         roots = (SCHEMA.query_type, SCHEMA.mutation_type, SCHEMA.subscription_type)
         node.metrics.declare_fields(field for root in roots if root for field in root.fields)
-
-    def work_for(self, workspace: int) -> None:
-        """From now on this task, and those that it starts, share the event loop as this workspace."""
-        current_turns.set(self._turns[workspace])
 
     async def prepare(self, request: Request) -> Operation:
         return await self._documents.operation(request.query, request.operation_name or None, request.variables or {})

@@ -94,7 +94,7 @@ class HttpEndpoint:
         json_type = GRAPHQL_RESPONSE if media_type is GRAPHQL_RESPONSE else JSON
         try:
             access = await admit(self._node, headers)
-            self._executor.work_for(access.workspace)
+            self._node.work_for(access.workspace)
             if media_type is None:
                 raise BadRequest(
                     406, "Accept application/graphql-response+json, application/json or text/event-stream."

@@ -8,7 +8,6 @@ from starlette.responses import JSONResponse, Response
 from starlette.types import Receive, Scope, Send
 
 from app.api.engine.errors import formatted, status_of
-from app.api.engine.executor import Executor
 from app.api.transport import bodies, inbox_page
 from app.api.transport.connections import connection_of
 from app.api.transport.disconnect import CancelOnDisconnect
@@ -21,9 +20,8 @@ INBOX_PATH = PATH + "{secret}"
 
 
 class InboxEndpoint:
-    def __init__(self, node: Node, executor: Executor) -> None:
+    def __init__(self, node: Node) -> None:
         self._node = node
-        self._executor = executor
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         headers = Headers(scope=scope)
@@ -34,7 +32,7 @@ class InboxEndpoint:
             try:
                 visit = await inboxes.visit(self._node, scope["path_params"]["secret"])
                 connection_of(scope).workspace = visit.inbox.workspace
-                self._executor.work_for(visit.inbox.workspace)
+                self._node.work_for(visit.inbox.workspace)
                 if scope["method"] == "POST":
                     response = await self._post(visit, headers, receive, as_page)
                 else:

@@ -29,18 +29,15 @@ from app.services import health
 class _Authenticated:
     """An ASGI endpoint that needs a token, and reports refusals as /graphql does."""
 
-    def __init__(
-        self, node: Node, executor: Executor, serve: Callable[[Call, Scope, Receive, Send], Awaitable[None]]
-    ) -> None:
+    def __init__(self, node: Node, serve: Callable[[Call, Scope, Receive, Send], Awaitable[None]]) -> None:
         self._node = node
-        self._executor = executor
         self._serve = serve
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         try:
             access = await admit(self._node, dict(scope["headers"]))
             connection_of(scope).workspace = access.workspace
-            self._executor.work_for(access.workspace)
+            self._node.work_for(access.workspace)
             await self._serve(Call(self._node, access), scope, receive, send)
         except Exception as error:
             await refuse(send, error)
@@ -64,10 +61,10 @@ def application(node: Node) -> ASGIApp:
         routes=[
             Route("/healthz", healthz),
             Route("/readyz", readyz),
-            Route("/metrics", _Authenticated(node, executor, _metrics), methods=["GET"]),
-            Route(EXPORT_PATH, _Authenticated(node, executor, send_export), methods=["GET"]),
+            Route("/metrics", _Authenticated(node, _metrics), methods=["GET"]),
+            Route(EXPORT_PATH, _Authenticated(node, send_export), methods=["GET"]),
             Route(SIGN_IN_PATH, SignInEndpoint(node), methods=["POST"]),
-            Route(INBOX_PATH, InboxEndpoint(node, executor), methods=["GET", "POST"]),
+            Route(INBOX_PATH, InboxEndpoint(node), methods=["GET", "POST"]),
             *static.routes(node.settings),
         ]
     )

@@ -147,7 +147,7 @@ class Socket:
         except Refusal:
             raise _Close(1013, "This workspace has its share of the node's open files (ulimit -n)") from None
         self._connection.keep_open()
-        self._executor.work_for(access.workspace)
+        self._node.work_for(access.workspace)
         await self._send_message({"type": "connection_ack"})
 
     async def _start(self, message: _Message) -> None:
