@@ -12,7 +12,7 @@ from app.domain.errors import Code
 from app.server.logs import JsonFormatter
 from tests.access.world import MARK, QUEUE, STORE, World, rows, workbook
 from tests.harness import eventually
-from tests.harness.client import RUN, Refused, refused
+from tests.harness.client import RUN, Refused, data_of, refused
 
 TEXT = {"scope": RUN, "key": "text"}
 INLINE = f'setValue(scope: {{kind: ACCOUNT}}, key: "k", value: "{MARK}")'
@@ -26,6 +26,10 @@ def refusals(server, world):
     operator.setStoreLimit(workspace=world.name, storeLimit=1)
     full = server.new_workspace()
     operator.setByteLimit(workspace=full.workspace_name, byteLimit=1)
+    feed = {"scope": RUN | {"run": "deleted"}, "order": "OLDEST_FIRST"}
+    cursor = admin.history(**feed)["pageInfo"]["endCursor"]
+    admin.setValue(scope=feed["scope"], key="k", value=MARK)
+    admin.deleteScope(scope=feed["scope"])
     return {
         "BAD_INPUT": lambda: admin.setValue(**TEXT, value=MARK, ttlSeconds=MARK),
         "TYPE_MISMATCH": lambda: admin.atomicIncrement(**TEXT),
@@ -39,6 +43,9 @@ def refusals(server, world):
         "RESULT_TOO_LARGE": lambda: admin.getValues(scope=RUN, keys=["big"] * 100),
         "STORE_NOT_FOUND": lambda: admin.writeEntry(store="none", key="k", value={"note": MARK}),
         "ENTRY_NOT_FOUND": lambda: admin.updateEntry(store="prices", id="0", value={"note": MARK}),
+        "CURSOR_EXPIRED": lambda: admin.history(**feed, after=cursor),
+        "INBOX_NOT_FOUND": lambda: data_of(admin.http.post(f"/inbox/{MARK}", json=MARK).json()),
+        "WEBHOOK_NOT_FOUND": lambda: admin.updateWebhook(id=MARK, headers={"X-Key": MARK}),
         "WORKSPACE_NOT_FOUND": lambda: operator.deleteWorkspace(name=MARK),
         "ALREADY_EXISTS": lambda: admin.createEntry(store="prices", key="tea", entryId="1", value={"note": MARK}),
         "INVALID_SCHEMA": lambda: admin.createStore(input=STORE | {"valueSchema": {"type": MARK}}),

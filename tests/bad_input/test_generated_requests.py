@@ -143,7 +143,8 @@ def test_documents_from_hypothesis_graphql(target, mode):
 
 def test_damaged_documents(target):
     generator, random = Generator(seed=2, oddness=0), Random(2)
-    for _ in range(60):
+    # Few survive the damage, and which do changes with every operation that is added.
+    while target.outcomes.total() < (60 if len(target.outcomes) == 3 else 1_000):
         request = generator.request("mutation", MUTATIONS)
         at = random.randrange(len(text := request["query"]))
         damage = random.choice(["", *'"\\{}[]()$@#!:.-0e\0\n\ufeff', '"""', "\\u", "..."])

@@ -25,6 +25,7 @@ class ServerProcess(Served):
             "STEPSTORE_DATA_DIR": data_dir,
             "STEPSTORE_DATABASE_URL": database_url,
             "STEPSTORE_ADMIN_TOKEN": OPERATOR_TOKEN,
+            "STEPSTORE_WEBHOOK_ALLOWED_HOSTS": "127.0.0.1",
             "STEPSTORE_URL": self.url,
             **environment,
         }

@@ -140,7 +140,7 @@ def test_a_proxy_from_the_environment_is_not_used(start_process, receiver):
             "NO_PROXY": None,
             "no_proxy": None,
         }
-        server = start_process(**variables, STEPSTORE_WEBHOOK_ALLOWED_HOSTS=ALLOWED)
+        server = start_process(**variables)
         Hook(server.operator, url=receiver.url).add(1)
         receiver.wait_for(1)
         assert proxy.requests == []

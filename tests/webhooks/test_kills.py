@@ -19,7 +19,7 @@ FAILURES = {3: 500, 8: b"", 13: (429, {"Retry-After": 1}), 30: 503}
 
 
 def test_every_event_arrives_signed_and_in_order_for_its_key(start_process, receiver):
-    server = start_process(STEPSTORE_WEBHOOK_ALLOWED_HOSTS="127.0.0.1", STEPSTORE_LOG_LEVEL="DEBUG")
+    server = start_process(STEPSTORE_LOG_LEVEL="DEBUG")
     api, numbers, accepted, enough = server.operator, itertools.count(1), defaultdict(list), threading.Event()
     hook = Hook(api, url=f"{receiver.url}/in?key=confidential", headers={"X-Key": "confidential"})
     api.createTrigger(name="changes", source={"keys": {"scope": WORKFLOW}}, target=hook.source)
