@@ -71,8 +71,9 @@ def rewritten(first):
             return items[0]["scope"], items
         case {"result": lock}:
             return None, lock
-        case {"generation": generation}:
-            return f"\x1e{generation}\x1e", first
+        case {"generation": generation, "created_at": created, "updated_at": updated}:
+            # An entry's number, version, time, creation, last write, and whether it was retained.
+            return f"\x1e{generation}\x1e", [(created, updated, created, created, updated, True)]
         case {"scope": scope} | {"key": {"scope": scope}}:
             return scope, first
     return None, first

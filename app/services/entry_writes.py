@@ -159,9 +159,6 @@ class _Write:
         return [(e.number, e.version, e.at, e.created_at, e.updated_at, e.retained) for e in written]
 
     async def replay(self, batch: Batch, recorded: Any) -> list[Entry]:
-        if type(recorded) is dict:  # as release 0.1.0 recorded its one entry
-            first, last = recorded["created_at"], recorded["updated_at"]
-            recorded = [(first, last, first, first, last, True)]
         answers = []
         for draft, (number, version, at, created_at, updated_at, retained) in zip(self._drafts, recorded, strict=True):
             entry = entries.written(self._store, draft, self._source, None, version, updated_at)
