@@ -12,7 +12,7 @@ from app.domain import limits, values
 from app.domain.entries import ADDED_MEMBERS
 from app.domain.errors import Code, Refusal
 from app.domain.jobs import Job
-from app.domain.json_schema import validator
+from app.domain.json_schema import patterns, validator
 from app.domain.json_schema.drafts import BadSchema
 from app.domain.json_schema.graph import Graph
 from app.domain.paths import to_pointer
@@ -31,7 +31,7 @@ class ValueSchema:
 
     def __init__(self, text: str) -> None:
         self._text = text
-        cost = self._graph.cost() if len(text) <= _QUICK_CHARACTERS_TO_READ else math.inf
+        cost = self._graph.cost() if _is_quick(text, _QUICK_CHARACTERS_TO_READ) else math.inf
         self._cost = cost if cost <= _QUICK_COST_TO_BUILD else math.inf
 
     @cached_property
@@ -86,6 +86,10 @@ class ValueSchema:
         return Refusal(Code.SCHEMA_VIOLATION, message, path=path, rule=rule)
 
 
+def _is_quick(schema_text: str, most_characters: int) -> bool:
+    return len(schema_text) <= most_characters and patterns.is_quick_to_translate(schema_text)
+
+
 def _validate_json(schema_text: str, data: bytes) -> None:
     compile_schema(schema_text)._validate(values.decode(data))
 
@@ -109,7 +113,7 @@ def schema_to_text(schema: Any) -> str:
 
 def start_rules_check(schema_text: str) -> Job | None:
     """Refuse a schema that a store cannot have. If that could take long to tell, return the job that does it."""
-    if len(schema_text) <= _QUICK_CHARACTERS_TO_CHECK and _check_rules(schema_text, _QUICK_COST_TO_BUILD):
+    if _is_quick(schema_text, _QUICK_CHARACTERS_TO_CHECK) and _check_rules(schema_text, _QUICK_COST_TO_BUILD):
         return None
     seconds = limits.NEW_SCHEMA_CHECK_SECONDS
     too_slow = _invalid(f"would take over {seconds:g} s to check. Simplify it")

@@ -2,6 +2,15 @@
 
 import math
 import re
+import sys
+from array import array
+from functools import cache, lru_cache
+
+import jsonschema_rs
+import regex
+
+# The deadline stops a slow pattern. At a limit on backtracking, the library may take a match for a mismatch.
+OPTIONS = jsonschema_rs.FancyRegexOptions(syntax="engine", backtrack_limit=2**62, size_limit=2**27)
 
 _ESCAPE = r"""\\(?: [pP]\{[^}\\]+\} | [pP]\w | u\{\w+\} | u[dD][89abAB]\w\w\\u[dD][c-fC-F]\w\w | u\w{4} | U\w{8} | x\w\w
     | c[A-Za-z] | k<\w+> | [0-3][0-7]{2} | 0[0-7]? | .)"""
@@ -13,7 +22,9 @@ _RANGE_END = rf"(?!\\[dDwWsSpP]) (?>{_ESCAPE}|.)"
 _CLASS_MEMBER = re.compile(rf"({_RANGE_END})-({_RANGE_END}) | {_ESCAPE} | .", re.DOTALL | re.VERBOSE)
 _SURROGATE = re.compile(r"\\u[dD][89a-fA-F]\w\w")
 _BACKTRACKS = re.compile(r"\(\?(?![-ims]*[:)]|P?<\w)|\\[1-9gkGKR]|[*+?}]\+")
+_PROPERTY = re.compile(r"\\[pP]\{(\w+(?:=\w+)?)\}", re.ASCII)
 _MOST_UNROLLED = 2_000
+_MOST_QUICK_PROPERTIES = 8
 
 _WORD = "[0-9A-Z_a-z]"
 _NOTHING = r"[^\s\S]"
@@ -24,7 +35,12 @@ _CLASSES = {
     r"\W": f"[^{_WORD}]",
     r"\h": r"[\t\p{Zs}]",
 }
-_PROPERTIES = {"{XDigit}": "{Hex_Digit}", "{InBasicLatin}": "{ASCII}"}
+# What a reader sees as one character, by Unicode's annex 29. A <Name> stands for that class of grapheme break.
+_GRAPHEME = (
+    r"(?>\r\n|[\r\n<Control>]|<Prepend>*(?:<L>*(?:<V>+|<LV><V>*|<LVT>)<T>*|<L>+|<T>+|<RI><RI>"
+    r"|\p{ExtPict}(?:<Extend>*<ZWJ>\p{ExtPict})*|(?=<Extend>)|[^\r\n<Control>])"
+    r"(?:\p{InCB=Linker}[<Extend><ZWJ>]*\p{InCB=Consonant}|[<Extend><ZWJ><SpacingMark>])*)"
+)
 _IN_CLASS = {r"\b": r"\x08", **{c: "\\" + c for c in "[&-~^"}, **{f"\\{n}": rf"\x0{n}" for n in range(8)}}
 _OUTSIDE_CLASS = {
     "$": r"\z",
@@ -57,11 +73,24 @@ def translate(pattern: str) -> tuple[str, float]:
                 part = f"(?:{part}(?=)(?=))"
             text = part + text
         else:
-            text = _OUTSIDE_CLASS.get(text) or _part(text)
+            text = _grapheme() if text == r"\X" else _OUTSIDE_CLASS.get(text) or _part(text)
             size = 50 * text.lower().count(r"\p") + 1 + len(text) // 8
         groups[-1].append((text, size))
     text, size = _join([part for group in groups for part in group])
     return text, math.inf if _BACKTRACKS.search(text) else size
+
+
+def is_quick_to_translate(text: str) -> bool:
+    """Whether the patterns in a text need few Unicode properties, categories apart. Each can take milliseconds."""
+    return r"\X" not in text and sum(len(name) > 2 for name in _PROPERTY.findall(text)) <= _MOST_QUICK_PROPERTIES
+
+
+def compiles(translated: str) -> bool:
+    try:
+        jsonschema_rs.validator_for({"pattern": translated}, pattern_options=OPTIONS)
+    except jsonschema_rs.ValidationError:
+        return False
+    return True
 
 
 def _join(parts: list[tuple[str, float]]) -> tuple[str, float]:
@@ -96,5 +125,30 @@ def _escape(text: str) -> str:
     elif text[1] in "<>" or not text[1].isascii():
         return text[1]
     else:
-        return _CLASSES.get(text) or text[:2] + _PROPERTIES.get(text[2:], text[2:])
+        return _property(text) if _PROPERTY.fullmatch(text) else _CLASSES.get(text, text)
     return rf"\U{code:08x}"
+
+
+@cache
+def _grapheme() -> str:
+    pattern = re.sub(r"<(\w+)>", r"\\p{gcb=\1}", _GRAPHEME)
+    return _PROPERTY.sub(lambda found: _property(found[0]), pattern)
+
+
+@lru_cache(maxsize=1024)
+def _property(escape: str) -> str:
+    """A Unicode property that the engine lacks, such as a block, is spelled out as ranges."""
+    if compiles(escape):
+        return escape
+    try:
+        runs = [run[0] for run in regex.finditer(f"{escape}+", _every_character())]
+    except (regex.error, OverflowError):
+        return escape
+    ranges = "".join(rf"\U{ord(run[0]):08x}-\U{ord(run[-1]):08x}" for run in runs)
+    return f"[{ranges}]" if ranges else _NOTHING
+
+
+@cache
+def _every_character() -> str:
+    codes = array("I", range(0xD800)) + array("I", range(0xE000, sys.maxunicode + 1))
+    return codes.tobytes().decode("utf-32")

@@ -23,10 +23,8 @@ _FORMATS = {
     "idn-email": lambda text: bool(_EMAIL.fullmatch(text)),
     "duration": lambda text: bool(_DURATION.fullmatch(text)),
     "hostname": lambda text: bool(_HOSTNAME.fullmatch(text)),
-    "regex": lambda text: _compiles(patterns.translate(text)[0]),
+    "regex": lambda text: patterns.compiles(patterns.translate(text)[0]),
 }
-# The deadline stops a slow pattern. At a limit on backtracking, the library may take a match for a mismatch.
-_PATTERN_OPTIONS = jsonschema_rs.FancyRegexOptions(syntax="engine", backtrack_limit=2**62, size_limit=2**27)
 
 _decode_whole = msgspec.json.Decoder(float_hook=lambda text: int(n) if (n := float(text)).is_integer() else n).decode
 _encode_sorted = msgspec.json.Encoder(order="sorted").encode
@@ -68,7 +66,7 @@ def build(graph: Graph) -> jsonschema_rs.Validator:
             validate_formats=True,
             formats=_FORMATS,
             keywords={"multipleOf": _MultipleOf, "uniqueItems": _UniqueItems},
-            pattern_options=_PATTERN_OPTIONS,
+            pattern_options=patterns.OPTIONS,
         )
     except ValueError as error:
         check_patterns(graph)
@@ -77,13 +75,5 @@ def build(graph: Graph) -> jsonschema_rs.Validator:
 
 def check_patterns(graph: Graph) -> None:
     for translated, pattern in graph.patterns.items():
-        if not _compiles(translated):
+        if not patterns.compiles(translated):
             raise BadSchema(f"has the pattern {pattern!r}, which is not a regular expression that can be run")
-
-
-def _compiles(pattern: str) -> bool:
-    try:
-        jsonschema_rs.validator_for({"pattern": pattern}, pattern_options=_PATTERN_OPTIONS)
-    except jsonschema_rs.ValidationError:
-        return False
-    return True
