@@ -107,11 +107,13 @@ def test_any_other_blank_is_refused_by_the_name_of_its_argument(api, field, argu
 
 
 def test_a_bad_member_is_named(api):
-    with refused("BAD_INPUT", "ttlSeconds is blank"):
+    with refused("BAD_INPUT", "steps[0].set.ttlSeconds is blank"):
         api.transact(steps=[{"set": KEY | {"value": 1, "ttlSeconds": ""}}])
     with refused("BAD_INPUT", "version is blank"):
         api.transact(steps=[{"check": KEY | {"version": None}}])
-    with refused("BAD_INPUT", "from is not valid"):
+    with refused("BAD_INPUT", "entries[1].at is not valid"):
+        api.writeEntries(store="s", entries=[{"key": "k", "value": {}}, {"key": "k", "value": {}, "at": "today"}])
+    with refused("BAD_INPUT", "window.from is not valid"):
         api.entries(store="s", window={"from": "2026-07-02 09:00"})
 
 

@@ -113,6 +113,16 @@ def test_an_entry_that_is_rewritten_during_a_deletion_is_spared(server, api, soc
     assert (in_one_batch(server, socket, [rewrite, delete])[1], numbers(api)) == (0, [2])
 
 
+def test_a_bound_whose_variable_is_not_sent_does_not_widen_a_deletion(api):
+    write(api, 1)
+    deletion = """mutation($start: DateTime = "2000-01-01T00:00Z", $end: DateTime) {
+      deleteEntries(store: "s", key: "k", window: {from: $start, to: $end})
+    }"""
+    with refused("BAD_INPUT", "$end is not set"):
+        api.data(deletion)
+    assert api.data(deletion, end="2100-01-01T00:00Z") == {"deleteEntries": 1}
+
+
 def test_no_blank_widens_a_deletion(api):
     write(api, 1)
     far = "2100-01-01T00:00:00Z"

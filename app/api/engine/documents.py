@@ -54,6 +54,8 @@ class Operation(msgspec.Struct, frozen=True):
     def bound(self, given: Values) -> "Operation":
         if self.complexity.reused:
             self.complexity.check_reuse(given)
+        if self.declared.bounds:
+            self.declared.check_bounds(given)
         if planned := self.planner and self.planner.bind(given):
             return replace(self, planned=planned)
         variables, omitted = self.declared.read(given)

@@ -46,8 +46,9 @@ _NAMES = {
 _NUMBERS = {"valueToAdd", "atLeast", "increment"}
 # A blank counts as omitted. Add nothing whose absence drops a guard or changes what is written.
 _OPTIONAL = {"first", "after", "order", "count", "waitSeconds", "timeoutSeconds", "sourceDocument", "OriginInput.url"}
-# The same, outside mutations only: there, a lost bound would widen a deletion.
-_OPTIONAL_IN_READS = {"window", "WindowInput.lastSeconds", "WindowInput.from", "WindowInput.to"}
+_BOUNDS = {"lastSeconds", "from", "to"}
+# A window is optional too, but outside mutations only: there, a lost bound would widen a deletion.
+_OPTIONAL_IN_READS = {"window", *(f"WindowInput.{bound}" for bound in _BOUNDS)}
 
 Values = dict[str, Any]
 # Gives back a value that it does not apply to.
@@ -120,6 +121,8 @@ class Variables:
         self.places: dict[str, Place] = {}
         # Those that are part of a JSON value somewhere.
         self._verbatim: set[str] = set()
+        # Those that are a bound of a deletion's window, and have no default.
+        self.bounds: list[str] = []
         uses = _Uses(document, operation, self._is_read).places if operation.variable_definitions else {}
         for node in operation.variable_definitions or ():
             name, type = node.variable.name.value, type_from_ast(SCHEMA, node.type)
@@ -129,11 +132,21 @@ class Variables:
             self.places[name] = Place(uses[name][0].name, type, readings)
             if any(get_named_type(use.type).name == "JSON" and not use.readings for use in uses[name]):
                 self._verbatim.add(name)
+            if not self._is_read and not node.default_value and any(use.name in _BOUNDS for use in uses[name]):
+                self.bounds.append(name)
+
+    def check_bounds(self, given: Values) -> None:
+        """GraphQL would drop a bound whose variable is not sent, and JavaScript does not send what is undefined."""
+        for name in self.bounds:
+            if name not in given:
+                raise Refusal(Code.BAD_INPUT, f"The variable ${name} is not set, which could delete too much. Set it.")
 
     def read(self, given: Values) -> tuple[Values, set[str]]:
         """The variables as they are meant, and the names of those that were blank and count as omitted."""
         reader = _Reader(self._is_read)
-        read = {name: reader.read(given[name], at.type, at) for name, at in self.places.items() if name in given}
+        read = {
+            name: reader.read(given[name], at.type, at, at.name) for name, at in self.places.items() if name in given
+        }
         read = given | {name: value for name, value in read.items() if name not in self._verbatim}
         return _present(read), {name for name, value in read.items() if value is OMITTED}
 
@@ -149,27 +162,30 @@ class _Reader:
         self._is_read = is_read
         self._parts = 0
 
-    def read(self, value: Any, type: Any, place: Place) -> Any:
+    def read(self, value: Any, type: Any, place: Place, path: str) -> Any:
+        """A refusal names the value by its `path`, such as entries[7].at."""
         nullable, named = get_nullable_type(type), get_named_type(type)
         if isinstance(nullable, GraphQLList) and isinstance(value, list):
             self._count(value)
-            return [self.read(item, nullable.of_type, place) for item in value]
+            return [self.read(item, nullable.of_type, place, f"{path}[{index}]") for index, item in enumerate(value)]
         if isinstance(named, GraphQLInputObjectType) and isinstance(value, dict):
             self._count(value)
             members = members_of(named, self._is_read)
-            known = {name: self.read(value[name], at.type, at) for name, at in members.items() if name in value}
+            known = {
+                name: self.read(value[name], at.type, at, f"{path}.{name}")
+                for name, at in members.items()
+                if name in value
+            }
             return _present(value | known)
         for reading in place.readings:
             value = reading(value)
         if (value is None and is_non_null_type(type)) or (value == "" and named.name not in ("String", "ID", "JSON")):
-            raise Refusal(
-                Code.BAD_INPUT, f"{place.name} is blank. Give it a value or, if it is optional, leave it out."
-            )
+            raise Refusal(Code.BAD_INPUT, f"{path} is blank. Give it a value or, if it is optional, leave it out.")
         if named.name in ("Long", "DateTime") and value is not None and value is not OMITTED:
             try:
                 named.coerce_input_value(value)
             except Refusal as refusal:
-                raise Refusal(refusal.code, f"{place.name} is not valid. {refusal}") from None
+                raise Refusal(refusal.code, f"{path} is not valid. {refusal}") from None
         return value
 
     def _count(self, parts: list[Any] | Values) -> None:
