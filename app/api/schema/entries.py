@@ -20,7 +20,7 @@ strawberry.enum(Order, description="By time. What has the same time stays in the
 strawberry.enum(
     Comparison,
     description="How a condition compares. Numbers compare as numbers and text by its bytes. ONE_OF takes a list. "
-    "CONTAINS finds a piece of text or a list's item. NOT_EQUALS also holds where the field is missing.",
+    "CONTAINS finds a piece of text or a list's item. NOT_EQUALS holds wherever EQUALS does not.",
 )
 
 PATH = 'A JSON Pointer ("/totals/net") or a dotted path ("totals.net").'
