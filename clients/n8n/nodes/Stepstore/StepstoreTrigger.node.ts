@@ -54,7 +54,8 @@ export class StepstoreTrigger implements INodeType {
     group: ['trigger'],
     version: 1,
     subtitle: '={{$parameter["collection"]}}',
-    description: 'Starts the workflow for each item of a Stepstore collection',
+    // The editor shows this above the actions too.
+    description: 'Keep keys, queues, locks and stores, and start a workflow for each item of a queue',
     eventTriggerDescription: 'Waiting for an item in the collection',
     activationMessage: 'Each item of the collection will now start an execution.',
     defaults: { name: 'Stepstore Trigger' },

@@ -38,6 +38,7 @@ export default () => {
       status: { enum: ['open', 'paid'] },
       note: { type: ['string', 'null'] },
       lines: { type: 'array' },
+      tax: { type: 'number' },
     };
     await createStore('Invoices', properties, ['total']);
     const { results } = await load('resource-locator-results', 'searchStores', {}, { filter: 'invo' });
@@ -49,12 +50,13 @@ export default () => {
     const store = { __rl: true, mode: 'list', value: results[0].value };
     const { fields } = await load('resource-mapper-fields', 'getEntryFields', { store });
     assert.deepEqual(
-      fields.map(({ id, type, required }) => [id, type, required]),
+      fields.map(({ id, type, required, removed }) => [id, type, required, removed]),
       [
-        ['total', 'number', true],
-        ['status', 'options', false],
-        ['note', 'string', false],
-        ['lines', 'array', false],
+        ['total', 'number', true, false],
+        ['status', 'options', false, false],
+        ['note', 'string', false, false],
+        ['lines', 'array', false, true],
+        ['tax', 'number', false, true],
       ],
     );
   });

@@ -221,6 +221,20 @@ export default () => {
     );
   });
 
+  test("a mapped field is read as the store's schema asks, and a blank one is left out", async () => {
+    const types = { price: 'number', stock: 'number', code: 'string', tags: 'array' };
+    const store = await createStore(
+      'typed',
+      Object.fromEntries(Object.entries(types).map(([id, type]) => [id, { type }])),
+    );
+    const schema = Object.entries(types).map(([id, type]) => ({ id, displayName: id, type, display: true }));
+    const value = { price: '={{ "4.10" }}', stock: '={{ "" }}', code: '007', tags: '["new"]' };
+    const { json } = await run([
+      step('store.write', { store, key: 'tea', fields: { mappingMode: 'defineBelow', value, schema } }),
+    ]);
+    assert.deepEqual(values(json('store.write')), [{ key: 'tea', price: 4.1, code: '007', tags: ['new'] }]);
+  });
+
   test('the link starts with the Editor URL, if the credential has one', async () => {
     const store = await createStore('linked', { n: { type: 'integer' } });
     const own = await n8n.credential('stepstoreApi', { ...login, editorUrl: 'https://n8n.example.com/' });

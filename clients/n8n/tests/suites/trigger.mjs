@@ -32,14 +32,17 @@ const emptied = (collection) => until(async () => !(await states(collection)));
 const sent = (field) => proxy.requests.filter(({ query }) => query.includes(field)).length;
 
 /** Publishes a workflow whose executions each make an HTTP request, and last until the test has answered it. */
-async function consume(t, collection, options) {
+async function consume(t, collection, options, settings) {
   const runs = [];
   const work = await listen((_, body, response) => {
     const end = (status) => response.writeHead(status).end();
     runs.push({ ...JSON.parse(body), succeed: () => end(200), fail: () => end(500) });
   });
   const request = { method: 'POST', url: work.url, sendBody: true, specifyBody: 'json', jsonBody: '={{ $json }}' };
-  const workflow = await n8n.create([trigger(collection, options), builtIn('Work', 'httpRequest', 4.2, request)]);
+  const workflow = await n8n.create([
+    trigger(collection, options, settings),
+    builtIn('Work', 'httpRequest', 4.2, request),
+  ]);
   await n8n.publish(workflow);
   t.after(() => (work.close(), n8n.unpublish(workflow)));
   return { workflow, runs, nth: (place) => until(() => runs[place]) };
@@ -98,6 +101,21 @@ export default () => {
     runs[0].succeed();
     await until(async () => (await states('slow')) === 'READY');
     assert.equal(runs.length, 1);
+  });
+
+  test('an execution that takes too long loses its item', async (t) => {
+    const { runs, nth } = await consume(t, 'stuck', { leaseSeconds: 1, maxRunSeconds: 1, maxAttempts: 2 });
+    await add('stuck', 'x');
+    assert.equal((await nth(1)).attempts, 2);
+    for (const { succeed } of runs) succeed();
+  });
+
+  test('a revoked token is reported as an error of the workflow', async (t) => {
+    const { secret, token } = await stepstore.token('WORKFLOW');
+    const own = await n8n.credential('stepstoreApi', { ...login, token: secret });
+    const { workflow } = await consume(t, 'revoked', {}, { credentials: own });
+    await ask('mutation($id: ID!) { revokeToken(id: $id) }', { id: token.id });
+    assert.match(await until(() => n8n.rest(`active-workflows/error/${workflow.id}`)), /token/);
   });
 
   test('it outlasts an outage, a lost lease and a lost acknowledgement', async (t) => {

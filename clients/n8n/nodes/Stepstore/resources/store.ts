@@ -17,11 +17,11 @@ const keyFilter = textField('Key', 'key', 'Only the series of this key');
 const series = (item: Item) => ({ store: item.get('store'), key: item.get('key') });
 
 function entryValue(item: Item) {
-  const { mappingMode, schema = [] } = item.raw('fields') as ResourceMapperValue;
+  // Asked for `fields.value`, n8n would convert the values itself, and read a blank as 0.
+  const { mappingMode, value: mapped, schema = [] } = item.raw('fields') as ResourceMapperValue;
   if (mappingMode !== 'autoMapInputData') {
     // The editor holds null for a field that was left empty.
-    const mapped = Object.entries(item.raw('fields.value') ?? {});
-    return Object.fromEntries(mapped.filter(([, value]) => value !== null));
+    return Object.fromEntries(Object.entries(mapped ?? {}).filter(([, value]) => value !== null));
   }
   const wanted = ([name]: [string, unknown]) => !schema.length || schema.some(({ id }) => id === name);
   return Object.fromEntries(Object.entries(item.json).filter(wanted));

@@ -27,7 +27,7 @@ export const storeField: INodeProperties = {
       type: 'list',
       typeOptions: { searchListMethod: 'searchStores', searchable: true },
     },
-    { displayName: 'By Name or ID', name: 'name', type: 'string', placeholder: 'e.g. prices' },
+    { displayName: 'Name', name: 'name', type: 'string', placeholder: 'e.g. prices' },
   ],
 };
 
@@ -176,8 +176,8 @@ function mapperField(name: string, schema: Schema, required: boolean): ResourceM
     type,
     options: choices?.map((choice) => ({ name: choice, value: choice })),
     required,
-    // The editor fills a number with 0 and a switch with false, which nobody asked to store.
-    removed: !required && (type === 'number' || type === 'boolean'),
+    // These wait under "Add field": the editor would fill in 0 or false, and shows an error for empty JSON.
+    removed: !required && ['number', 'boolean', 'array', 'object'].includes(type ?? ''),
     display: true,
     defaultMatch: false,
   };
