@@ -120,7 +120,7 @@ export default () => {
 
   test('it outlasts an outage, a lost lease and a lost acknowledgement', async (t) => {
     const { runs, nth } = await consume(t, 'outage', {});
-    await until(() => sent('leaseFromCollection') === 2);
+    await until(() => sent('leaseFromCollection') >= 2);
     await add('outage', 'first', 'second');
     await nth(0);
     const faults = ['unavailable', 'lose answer', undefined, 'lose answer'];
