@@ -17,4 +17,4 @@ def test_workspaces(server, connect):
     assert operator.set_store_limit(name, None).store_limit is None
     assert operator.set_byte_limit(name, 1000).byte_limit == 1000
     assert operator.delete_workspace(name)
-    assert "/console" in operator.create_sign_in_link().url
+    assert operator.create_sign_in_link().url.startswith(f"{server.url}/console")

@@ -108,6 +108,13 @@ def test_once_refuses_what_it_cannot_promise(memory):
         memory.once("a").clear(all=True)
 
 
+def test_the_headers_of_ones_own_http_client_are_sent(api):
+    sent = []
+    with httpx.Client(headers={"X-Gate": "open"}, event_hooks={"request": [sent.append]}) as http:
+        Stepstore(api.url, api.token, http=http).viewer()
+        assert sent[0].headers["X-Gate"] == "open" and "Authorization" not in http.headers
+
+
 def test_the_address_and_token_come_from_the_environment(api, monkeypatch):
     monkeypatch.setenv("STEPSTORE_URL", f"{api.url}/graphql/")
     monkeypatch.setenv("STEPSTORE_TOKEN", f"{api.token}\n")

@@ -38,6 +38,7 @@ def test_reads(prices):
     assert (prices.latest("a"), prices.latest("b"), list(prices.latest_entries())) == (new, None, [new])
     assert list(prices.entries(where=[Where("price", "LESS", 2), Where("price", "EXISTS")])) == [old]
     assert list(prices.entries("a", window=Window(start=new.at))) == [new]
+    assert prices.preview_retention(max_entries_per_key=1) == 1
     assert prices.aggregate("a", path="price").average == 2
     assert [bucket.sum for bucket in prices.buckets(path="price", every="HOUR")] == [1, 3]
 

@@ -81,7 +81,8 @@ class Tokens(Handle[Mode]):
     @method
     async def create_sign_in_link(self) -> SignInLink:
         """A link that opens the console once. It needs the operator's token."""
-        return await self._call(_SIGN_IN)
+        link = await self._call(_SIGN_IN)
+        return SignInLink(self._session.absolute(link.url), link.expires_at)
 
 
 class Workspaces(Handle[Mode]):

@@ -98,7 +98,7 @@ class Stepstore(Client[Sync]):
 
     `url` and `token` default to `STEPSTORE_URL` and `STEPSTORE_TOKEN`. `origin` is the run that is writing, and `step`
     names the step within it, for `once`. A call is tried again for `retry_seconds` while the server is away. Pass
-    `http` to set up TLS or a proxy.
+    `http` to set up TLS, a proxy or more headers.
     """
 
     def __init__(

@@ -11,7 +11,7 @@ from stepstore.session import Mode
 
 _CREATE = Mutation[IssuedInbox](
     "createInbox(scope: ScopeInput!, target: InboxTarget!, ttlSeconds: Float, title: String, choices: [String!],"
-    " keepHeaders: [String!])"
+    " keepHeaders: [String!], idempotencyKey: String)"
 )
 _DELETE = Mutation[bool]("deleteInbox(scope: ScopeInput!, id: ID!)")
 _LIST = Query[Page[Inbox]]("inboxes(scope: ScopeInput!, first: Int!, after: String)")
@@ -30,7 +30,7 @@ class Inboxes(InScope[Mode]):
         keep_headers: list[str] | None = None,
     ) -> IssuedInbox:
         """A URL whose first POST sets `key`, or whose every POST adds to `collection`. It is shown only this once."""
-        return await self._call(
+        issued = await self._call(
             _CREATE,
             scope=self._scope,
             target=Members(key=key, collection=collection),
@@ -39,6 +39,7 @@ class Inboxes(InScope[Mode]):
             choices=choices,
             keep_headers=keep_headers,
         )
+        return IssuedInbox(issued.inbox, self._session.absolute(issued.url))
 
     @iterator
     def inboxes(self) -> AsyncGenerator[Inbox, None]:

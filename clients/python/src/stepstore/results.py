@@ -5,6 +5,7 @@ from datetime import datetime
 from typing import Literal
 
 from stepstore.documents import Input, Json
+from stepstore.inputs import RateLimit
 
 ScopeKind = Literal["RUN", "WORKFLOW", "PROJECT", "ACCOUNT"]
 ValueType = Literal["ARRAY", "BOOLEAN", "DATE", "DATE_TIME", "INTEGER", "NULL", "NUMBER", "OBJECT", "STRING", "TIME"]
@@ -195,6 +196,13 @@ class ImportResult:
 class Trigger:
     id: str
     name: str
+    scope: ScopeId | None
+    below: bool
+    store: str | None
+    prefix: str
+    where: Json
+    target_scope: ScopeId
+    collection: str
     created_at: datetime
 
 
@@ -203,7 +211,12 @@ class Webhook:
     id: str
     name: str
     url: str
+    max_attempts: int
+    concurrency: int
+    rate_limit: RateLimit | None
     paused: bool
+    pause_reason: Literal["REQUESTED", "GONE", "TOKEN_ENDED"] | None
+    scope: ScopeId
     collection: CollectionInfo
     last_success_at: datetime | None
     last_failure_at: datetime | None
@@ -222,6 +235,9 @@ class Inbox:
     key: str | None
     collection: str | None
     title: str | None
+    choices: list[str] | None
+    decided: bool
+    decision: str | None
     expires_at: datetime | None
 
 

@@ -64,8 +64,14 @@ class Session(Generic[Mode]):
         token = (os.environ.get("STEPSTORE_TOKEN", "") if token is None else token).strip()
         if not (token and token.isascii() and token.isprintable()):
             raise ValueError("Pass a Stepstore token, or set STEPSTORE_TOKEN. It is one line of ASCII text.")
-        self._authorization = {"Authorization": f"Bearer {token}"}
-        self._headers = self._authorization | {"Content-Type": "application/json"}
+        self._headers = transport.headers.copy()
+        self._headers["Authorization"] = f"Bearer {token}"
+        self._json_headers = self._headers.copy()
+        self._json_headers["Content-Type"] = "application/json"
+
+    def absolute(self, url: str) -> str:
+        """A server that has not been told its public URL gives its addresses as paths."""
+        return self._url + url if url.startswith("/") else url
 
     async def call(
         self, operation: Operation[T], arguments: Mapping[str, object], *, wait: float = 0, within: float | None = None
@@ -85,7 +91,7 @@ class Session(Generic[Mode]):
         request = httpx.Request(
             "POST",
             self._endpoint,
-            headers=self._authorization,
+            headers=self._headers,
             data={"operations": operations, "map": '{"file": ["variables.file"]}'},
             files={"file": file},
             extensions=_timeouts(BULK_SECONDS),
@@ -93,9 +99,7 @@ class Session(Generic[Mode]):
         return operation.read(await self._exchange(request, repeatable=False))
 
     async def download(self, path: str) -> bytes:
-        request = httpx.Request(
-            "GET", self._url + path, headers=self._authorization, extensions=_timeouts(BULK_SECONDS)
-        )
+        request = httpx.Request("GET", self.absolute(path), headers=self._headers, extensions=_timeouts(BULK_SECONDS))
         content: bytes = await self._exchange(request, repeatable=True)
         return content
 
@@ -121,7 +125,9 @@ class Session(Generic[Mode]):
 
     def _post(self, document: str, given: Mapping[str, Json], seconds: float) -> httpx.Request:
         body = encode({"query": document, "variables": given})
-        return httpx.Request("POST", self._endpoint, headers=self._headers, content=body, extensions=_timeouts(seconds))
+        return httpx.Request(
+            "POST", self._endpoint, headers=self._json_headers, content=body, extensions=_timeouts(seconds)
+        )
 
     async def _exchange(
         self, request: httpx.Request, repeatable: bool, wait: float = 0, within: float | None = None

@@ -13,6 +13,7 @@ from stepstore.session import BULK_SECONDS, Mode
 _INFO = Query[StoreInfo | None]("store(store: String!)")
 _WRITTEN_BY = Query[list[Origin] | None]("store(store: String!)", "writtenBy")
 _ID = Query[str | None]("store(store: String!)", "id")
+_PREVIEW = Query[int]("previewRetention(store: String!, maxEntriesPerKey: Int, maxAgeDays: Int)")
 _CREATE = Mutation[StoreInfo]("createStore(input: StoreInput!)")
 _UPDATE = Mutation[StoreInfo]("updateStore(store: String!, changes: StoreChanges!, ifVersion: Long)")
 _CLEAR = Mutation[int]("clearStore(store: String!)")
@@ -70,6 +71,19 @@ class Store(Entries[Mode]):
             max_age_days=max_age_days,
         )
         return await self._call(_UPDATE, store=self.name, changes=changes, if_version=if_version)
+
+    @method
+    async def preview_retention(
+        self, *, max_entries_per_key: int | None = None, max_age_days: int | None = None
+    ) -> int:
+        """How many entries it would lose if it were given these limits now."""
+        return await self._call(
+            _PREVIEW,
+            wait=BULK_SECONDS,
+            store=self.name,
+            max_entries_per_key=max_entries_per_key,
+            max_age_days=max_age_days,
+        )
 
     @method
     async def clear(self) -> int:

@@ -5,10 +5,12 @@ Everything else is written once, as coroutines. With `Sync` those never suspend,
 
 import asyncio
 import inspect
+import ssl
 import threading
 import time
 from collections.abc import AsyncGenerator, Awaitable, Callable, Coroutine, Iterator
 from contextlib import AbstractContextManager, contextmanager
+from functools import cache
 from typing import Protocol, TypeVar
 
 import httpx
@@ -21,6 +23,8 @@ _LIMITS = httpx.Limits(max_connections=None, max_keepalive_connections=100)
 
 
 class Transport(Protocol):
+    headers: httpx.Headers
+
     async def send(self, request: httpx.Request) -> httpx.Response: ...
 
     def stream(self, request: httpx.Request) -> AsyncGenerator[httpx.Response | bytes, None]:
@@ -47,6 +51,12 @@ def run_now(awaitable: Awaitable[T]) -> T:
     raise RuntimeError("The blocking client cannot await. Use AsyncStepstore.")
 
 
+@cache
+def _tls() -> ssl.SSLContext:
+    """Loading the certificates is slow, and a workflow tool makes a client for each step."""
+    return httpx.create_ssl_context()
+
+
 def _is_stream(response: httpx.Response) -> bool:
     return bool(response.headers.get("content-type", "").startswith("text/event-stream"))
 
@@ -55,8 +65,9 @@ class Sync:
     """Marks what comes from `Stepstore`, as in `Scope[Sync]`."""
 
     def __init__(self, http: httpx.Client | None) -> None:
-        self._http = http or httpx.Client(limits=_LIMITS)
+        self._http = http or httpx.Client(limits=_LIMITS, verify=_tls())
         self._owned = http is None
+        self.headers = self._http.headers
 
     async def send(self, request: httpx.Request) -> httpx.Response:
         return self._http.send(request)
@@ -103,8 +114,9 @@ class Async:
     """Marks what comes from `AsyncStepstore`, as in `Scope[Async]`."""
 
     def __init__(self, http: httpx.AsyncClient | None) -> None:
-        self._http = http or httpx.AsyncClient(limits=_LIMITS)
+        self._http = http or httpx.AsyncClient(limits=_LIMITS, verify=_tls())
         self._owned = http is None
+        self.headers = self._http.headers
 
     async def send(self, request: httpx.Request) -> httpx.Response:
         return await self._http.send(request)

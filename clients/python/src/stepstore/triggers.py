@@ -5,7 +5,7 @@ from collections.abc import AsyncGenerator, Sequence
 from stepstore.collections import Collection
 from stepstore.documents import Mutation, Page, Query
 from stepstore.handles import Handle, iterator, method
-from stepstore.inputs import Members, RateLimit, Where
+from stepstore.inputs import OMITTED, Members, Omitted, RateLimit, Where
 from stepstore.results import IssuedWebhook, Trigger, Webhook
 from stepstore.scopes import Scope
 from stepstore.session import Mode
@@ -14,8 +14,11 @@ from stepstore.stores import Store
 _CREATE_TRIGGER = Mutation[Trigger]("createTrigger(name: String!, source: TriggerSource!, target: CollectionInput!)")
 _DELETE_TRIGGER = Mutation[bool]("deleteTrigger(id: ID!)")
 _TRIGGERS = Query[Page[Trigger]]("triggers(first: Int!, after: String)")
-_CREATE_WEBHOOK = Mutation[IssuedWebhook]("createWebhook(input: WebhookInput!)")
-_UPDATE_WEBHOOK = Mutation[Webhook]("updateWebhook(id: ID!, url: String, headers: JSON, paused: Boolean)")
+_CREATE_WEBHOOK = Mutation[IssuedWebhook]("createWebhook(input: WebhookInput!, idempotencyKey: String)")
+_UPDATE_WEBHOOK = Mutation[Webhook](
+    "updateWebhook(id: ID!, url: String, headers: JSON, paused: Boolean, maxAttempts: Int, concurrency: Int,"
+    " rateLimit: RateLimitInput, removeRateLimit: Boolean!)"
+)
 _ROTATE_SECRET = Mutation[IssuedWebhook]("rotateWebhookSecret(id: ID!)")
 _DELETE_WEBHOOK = Mutation[bool]("deleteWebhook(id: ID!)")
 _WEBHOOKS = Query[Page[Webhook]]("webhooks(first: Int!, after: String)")
@@ -91,10 +94,28 @@ class Webhooks(Handle[Mode]):
 
     @method
     async def update_webhook(
-        self, id: str, *, url: str | None = None, headers: dict[str, str] | None = None, paused: bool | None = None
+        self,
+        id: str,
+        *,
+        url: str | None = None,
+        headers: dict[str, str] | None = None,
+        paused: bool | None = None,
+        max_attempts: int | None = None,
+        concurrency: int | None = None,
+        rate_limit: RateLimit | Omitted | None = OMITTED,
     ) -> Webhook:
-        """Changes what is given."""
-        return await self._call(_UPDATE_WEBHOOK, id=id, url=url, headers=headers, paused=paused)
+        """Changes what is given. `rate_limit=None` removes the limit."""
+        return await self._call(
+            _UPDATE_WEBHOOK,
+            id=id,
+            url=url,
+            headers=headers,
+            paused=paused,
+            max_attempts=max_attempts,
+            concurrency=concurrency,
+            rate_limit=None if rate_limit is OMITTED else rate_limit,
+            remove_rate_limit=rate_limit is None,
+        )
 
     @method
     async def rotate_webhook_secret(self, id: str) -> IssuedWebhook:
