@@ -17,6 +17,7 @@ from benchmarks.operations import OPERATIONS, SMALL_OPERATIONS
 from benchmarks.processes import Server
 from benchmarks.sections import (
     catalogue,
+    client,
     collections,
     connections,
     documents,
@@ -45,6 +46,7 @@ SECTIONS: dict[str, Callable[[Options], None]] = {
         postgres.postgres,
         postgres.two_nodes,
         connections.new_connections,
+        client.client,
         waiting.wake,
         waiting.waiters,
         waiting.consumers,
