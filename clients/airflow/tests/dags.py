@@ -1,0 +1,57 @@
+# ruff: noqa: F821
+"""The DAGs of the tests. They follow the manual's examples in one file, and use the names that those define."""
+
+from datetime import UTC, datetime, timedelta
+
+from airflow.sdk import DAG, NEVER_EXPIRE
+from airflow.sdk.execution_time.xcom import XCom
+
+LARGE = ["é" * 100] * 5_000
+
+with DAG("retried"):
+
+    @task(retries=1, retry_delay=timedelta(0))
+    def write(ti, task_state_store):
+        count_runs.function()
+        with StepstoreHook().get_conn() as client:
+            client.workflow().increment("tries")
+            client.store("prices").once().write("tea", {"price": 4.1})
+        if ti.try_number == 1:
+            task_state_store.set("large/job", LARGE, retention=NEVER_EXPIRE)
+            task_state_store.set("brief", 1, retention=timedelta(hours=1))
+            ti.xcom_push("abandoned", LARGE)
+            XCom.delete("abandoned", ti.task_id, ti.dag_id, ti.run_id)
+            raise RuntimeError("The first try fails.")
+        assert task_state_store.get("large/job") == LARGE
+        return {"rows": LARGE, "at": datetime(2030, 1, 1, tzinfo=UTC)}
+
+    @task.branch
+    def read(result):
+        assert result == {"rows": LARGE, "at": datetime(2030, 1, 1, tzinfo=UTC)}
+        return "forget"
+
+    @task(outlets=[Asset("report")])
+    def forget(task_state_store, asset_state_store):
+        for state in (task_state_store, asset_state_store):
+            state.set("a", {"n": 1})
+            state.set("b", 2)
+            state.delete("b")
+            assert (state.get("a"), state.get("b")) == ({"n": 1}, None)
+            state.clear()
+            assert state.get("a") is None
+
+    @task
+    def not_chosen(): ...
+
+    read(write()) >> [forget(), not_chosen()]
+
+with DAG("waiting") as waiting:
+    waiting.add_task(approval)
+    StepstoreKeySensor(task_id="enough", key="n", scope="PROJECT", at_least="{{ 1 + 1 }}", deferrable=False)
+    StepstoreKeySensor(task_id="late", key="never", timeout=1, soft_fail=True)
+
+with DAG("shipping", schedule=[orders]):
+    ship()
+
+with DAG("refused"):
+    task(lambda: LARGE, task_id="too_much")()

@@ -1,0 +1,81 @@
+import pytest
+
+from stepstore import Origin, Stepstore
+
+pytestmark = pytest.mark.timeout(1800)
+
+
+@pytest.fixture(scope="module")
+def client(api):
+    with Stepstore(api.url, api.token) as client:
+        yield client
+
+
+@pytest.fixture(scope="module")
+def retried(airflow):
+    airflow.start("retried")
+    return airflow.finish("retried")
+
+
+def test_the_connection_type(airflow, connection):
+    types = airflow.get(f"{airflow.url}/ui/connections/hook_meta")
+    [form] = [each for each in types if each["connection_type"] == "stepstore"]
+    assert form["standard_fields"]["password"]["title"] == "Token" and "project" in form["extra_fields"]
+    host, _, port = connection["host"].rpartition(":")
+    whole = {"connection_id": "t", "login": None, "schema": None, "port": None, **connection}
+    for changes, works in [({}, True), ({"host": host, "port": int(port)}, True), ({"password": "wrong"}, False)]:
+        tried = airflow.http.post("/connections/test", json=whole | changes)
+        assert tried.json()["status"] is works, tried.text
+
+
+def test_large_xcoms_state_and_branches_work(retried):
+    assert retried == {"write": "success", "read": "success", "forget": "success", "not_chosen": "skipped"}
+
+
+def test_a_retried_task_writes_once(retried, client):
+    assert client.workflow("shop", "retried").get_many(["runs", "tries"]) == {"runs": 1, "tries": 2}
+
+
+def test_entries_and_history_name_the_run(airflow, retried, client):
+    [entry] = client.store("prices").entries()
+    assert entry.origin == Origin("shop", "retried", "first", f"{airflow.url}/dags/retried/runs/first")
+    assert {change.origin.run for change in client.workflow("shop", "retried").history()} == {"first"}
+
+
+def test_xcoms_are_in_the_run_and_a_deleted_one_is_removed(retried, client):
+    names = [key.key for key in client.run("shop", "retried", "first").keys("xcom/")]
+    assert any("return_value/~parts/" in name for name in names)
+    assert not any("abandoned" in name for name in names)
+
+
+def test_state_lasts_as_long_as_it_should(retried, client):
+    expiries = {key.key: key.expires_at for key in client.workflow("shop", "retried").keys("state/")}
+    assert expiries.pop("state/first/write/0/-1/brief")
+    assert len(expiries) > 2 and not any(expiries.values())
+
+
+def test_the_sensor(airflow, client):
+    client.project("shop").set("n", 2)
+    airflow.start("waiting")
+    airflow.until(lambda: airflow.tasks("waiting").get("approval") in ("deferred", "failed"))
+    client.run("shop", "waiting", "first").set("approved", {"by": "sales"})
+    assert airflow.finish("waiting") == {"approval": "success", "enough": "success", "late": "skipped"}
+    results = client.run("shop", "waiting", "first").get_all("xcom/waiting/first/approval/")
+    assert list(results.values()) == [{"by": "sales"}]
+
+
+def test_the_watcher_starts_runs_and_removes_the_items(airflow, client):
+    orders = client.project("shop").collection("orders")
+    for values in ([{"order": 1}, {"order": 2}], [{"order": 3}]):
+        last = orders.add_many(values)[-1]
+        airflow.until(lambda last=last: client.workflow("shop", "shipping").get(f"shipped/{last}"))
+    airflow.until(lambda: client.workflow("shop", "shipping").count("shipped/") == 3 and not list(orders.items()))
+    assert list(client.workflow("shop", "shipping").get_all("shipped/").values()) == [{"order": n} for n in (1, 2, 3)]
+
+
+def test_a_result_that_is_not_stored_fails_its_task(server, api, airflow, client):
+    server.operator.setByteLimit(workspace=api.workspace_name, byteLimit=client.viewer().workspace.used_bytes + 500_000)
+    airflow.start("refused")
+    assert airflow.finish("refused") == {"too_much": "failed"}
+    assert "QUOTA_EXCEEDED" in str(airflow.get("/dags/refused/dagRuns/first/taskInstances/too_much/logs/1"))
+    assert client.run("shop", "refused", "first").count() == 0

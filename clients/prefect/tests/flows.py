@@ -1,0 +1,106 @@
+# ruff: noqa: F821
+"""Runs inside Prefect's environment, after the manual's examples, whose names it uses. It saves what it saw."""
+
+import asyncio
+import json
+import pickle
+from pathlib import Path
+
+from prefect.runtime import flow_run
+
+from stepstore_prefect import ResultNotStored
+
+seen = {}
+
+
+@task(retries=1)
+def write():
+    with credentials.get_client() as client:
+        client.workflow().once().increment("writes")
+        client.store("prices").once().write("tea", {"price": 4.1})
+        assert client.workflow().increment("tries") == 2
+
+
+@flow(result_storage="stepstore-result-storage/results", persist_result=True)
+def retried():
+    write()
+    return flow_run.id
+
+
+@task(cache_policy=policy, result_storage="stepstore-result-storage/results")
+async def async_report(month):
+    async with credentials.get_async_client() as client:
+        await client.project().increment("async reports made")
+    return month * 200_000
+
+
+@flow
+async def async_reports():
+    return await asyncio.gather(*(async_report("June") for _ in range(4)))
+
+
+seen["runs"] = count_runs()
+seen["run"] = retried()
+seen["reports"] = [each == ["May"] * 200_000 for each in reports() + reports()]
+seen["async reports"] = [each == "June" * 200_000 for each in asyncio.run(async_reports())]
+
+other = pickle.loads(pickle.dumps(locks))
+seen["locks"] = [
+    locks.acquire_lock("k", "a"),
+    other.acquire_lock("k", "b", acquire_timeout=0),
+    other.is_locked("k") and other.is_lock_holder("k", "a") and not other.is_lock_holder("k", "b"),
+    other.wait_for_lock("k", timeout=0),
+    locks.release_lock("k", "a") or other.acquire_lock("k", "b", acquire_timeout=0, hold_timeout=0.1),
+    asyncio.run(locks.await_for_lock("k")) and not other.is_lock_holder("k", "b"),
+]
+
+
+async def cancel_a_waiter():
+    await locks.aacquire_lock("c", "a")
+    waiter = asyncio.create_task(locks.aacquire_lock("c", "b"))
+    await asyncio.sleep(0.5)
+    waiter.cancel()
+    await asyncio.wait([waiter])
+    locks.release_lock("c", "a")
+    return await locks.await_for_lock("c", timeout=60)
+
+
+seen["free after a cancelled waiter"] = asyncio.run(cancel_a_waiter())
+
+# This workspace has room for no large result.
+full = StepstoreCredentials(url=url, token=os.environ["FULL_TOKEN"])
+StepstoreResultStorage(credentials=full).save("full")
+FULL = {"result_storage": "stepstore-result-storage/full", "persist_result": True}
+
+
+@flow
+def called():
+    report.with_options(**FULL)("July")
+
+
+@flow
+def submitted():
+    report.with_options(**FULL).submit("August").result()
+
+
+@flow
+async def awaited():
+    await async_report.with_options(**FULL)("September")
+
+
+@flow(**FULL)
+def returned():
+    return "x" * 500_000
+
+
+seen["not stored"] = []
+for run in (called, submitted, lambda: asyncio.run(awaited()), returned):
+    try:
+        run()
+    except ResultNotStored as error:
+        seen["not stored"].append("QUOTA_EXCEEDED" in str(error))
+with credentials.get_client() as client:
+    seen["locks left"] = [lock.name for lock in client.project().locks()]
+seen["stored afterwards"] = flow(lambda: len(report("October")), name="afterwards")()
+
+Path("seen.json").write_text(json.dumps(seen))
