@@ -1,5 +1,9 @@
 """Data for generated requests to find, and the arguments that find it."""
 
+from contextlib import nullcontext
+from unittest.mock import patch
+
+from app.services import webhook_delivery
 from tests.harness.client import ACCOUNT, PROJECT, RUN, SCHEMA, WORKFLOW
 
 SCOPES = [RUN, {"project": "p", "workflow": "w", "run": "r"}, WORKFLOW, WORKFLOW, PROJECT, ACCOUNT]
@@ -59,3 +63,8 @@ def restock(api):
     api.updateStore(store="store", changes={"valueSchema": VALUE_SCHEMA})
     for key in KEYS:
         api.writeEntry(store="store", key=key, value={"n": 1.5}, entryId="1", origin={"project": "p", "workflow": "w"})
+
+
+def without_deliveries():
+    """For servers that get generated requests. Their webhooks have made-up URLs, and would lease items meanwhile."""
+    return patch.object(webhook_delivery, "running", nullcontext)

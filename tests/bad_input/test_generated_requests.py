@@ -13,7 +13,7 @@ from hypothesis_graphql import Mode, from_schema, nodes
 
 from tests.bad_input.documents import codes
 from tests.bad_input.generator import ODD, Generator
-from tests.bad_input.stock import KEYS, MUTATIONS, QUERIES, restock
+from tests.bad_input.stock import KEYS, MUTATIONS, QUERIES, restock, without_deliveries
 from tests.harness.client import ACCOUNT, PROJECT, RUN, SCHEMA, WORKFLOW
 from tests.harness.server import Server
 
@@ -58,6 +58,7 @@ class Target:
 def server(new_database, tmp_path_factory):
     """Its one place for a waiter is taken, so that whatever would wait is refused at once."""
     with (
+        without_deliveries(),
         Server(tmp_path_factory.mktemp("data"), new_database(), max_waiters=1) as server,
         server.new_workspace().sse("watchKeys", scope=ACCOUNT) as watch,
     ):

@@ -32,7 +32,7 @@ from app.runtime.node import Call
 from app.runtime.waiting import Waiter
 from app.services import keys, scopes
 from tests.bad_input.generator import Generator
-from tests.bad_input.stock import MUTATIONS, QUERIES, SUBSCRIPTIONS, restock
+from tests.bad_input.stock import MUTATIONS, QUERIES, SUBSCRIPTIONS, restock, without_deliveries
 from tests.harness.server import Server
 
 KINDS = {"query": QUERIES, "mutation": MUTATIONS, "subscription": SUBSCRIPTIONS}
@@ -54,8 +54,10 @@ async def by_graphql_core(node, request):
     if errors := graphql.validate(SCHEMA, document):
         return [shown(None, errors)]
     operation = graphql.get_operation_ast(document, request.operation_name)
+    declared, given = Variables(document, operation), request.variables or {}
     try:
-        variables, omitted = Variables(document, operation).read(request.variables or {})
+        declared.check_bounds(given)
+        variables, omitted = declared.read(given)
     except Refusal as refusal:
         return [refused(refusal)]
     document = with_optional(document, omitted)
@@ -116,6 +118,7 @@ class Twins:
             monkeypatch.setattr(graphql, name, spy)
         for name in ("token_hex", "token_urlsafe"):
             monkeypatch.setattr(secrets, name, lambda size: f"{next(self._secrets):0{2 * size}x}")
+        monkeypatch.setattr(secrets, "token_bytes", lambda size: next(self._secrets).to_bytes(size))
         monkeypatch.setattr(Waiter, "sleep", self._sleep)
         # Nothing rests, so that how far a field gets before another fails does not depend on the machine's speed.
         monkeypatch.setattr(pace, "perf_counter", lambda: 0)
@@ -161,7 +164,11 @@ class Twins:
 
 @pytest.fixture(scope="module")
 def servers(tmp_path_factory):
-    with Server(tmp_path_factory.mktemp("planned")) as planned, Server(tmp_path_factory.mktemp("plain")) as plain:
+    with (
+        without_deliveries(),
+        Server(tmp_path_factory.mktemp("planned")) as planned,
+        Server(tmp_path_factory.mktemp("plain")) as plain,
+    ):
         yield planned, plain
 
 
