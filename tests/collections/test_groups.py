@@ -152,6 +152,14 @@ def test_an_item_key_replaces_the_value_until_the_item_is_delivered(server, api)
     assert counts(api) == {"ready": 1, "blocked": 1}
 
 
+def test_an_item_that_came_due_while_another_was_taken_is_still_replaced(server, api):
+    api.addItems(**Q, items=[{"value": key, "itemKey": key, "delaySeconds": 5} for key in "ab"])
+    pass_unswept(server, 5)
+    assert values(api.shiftCollection(**Q)) == ["a"]
+    api.addToCollection(**Q, value="newer b", itemKey="b", delaySeconds=5)
+    assert states(api) == {"newer b": "READY"}
+
+
 def test_a_redriven_item_is_not_replaced_and_leaves_the_key_to_its_successor(server, api):
     api.addToCollection(**Q, value=1, itemKey="k")
     lease(api, leaseSeconds=1)

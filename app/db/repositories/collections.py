@@ -231,7 +231,9 @@ class Queue:
         """Change or remove items, of which no two are in one group."""
         await self._store(changes)
         if grouped := [(before, after) for before, after in changes if before and before.group]:
-            await self._free_keys([before for before, _ in grouped if before.item_key and not before.attempts])
+            # An item keeps its key until it is first delivered or is removed, and so also when it comes due.
+            left = (before for before, after in grouped if after is None or after.attempts)
+            await self._free_keys([item for item in left if item.item_key and not item.attempts])
             # A lease leaves the group as it is, and a dead item is no longer part of it.
             await self._update_groups(
                 [
