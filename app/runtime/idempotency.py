@@ -52,6 +52,7 @@ def once(write: Write[Result], access: Access, key: str | None, *target: object)
     async def apply(batch: Batch) -> Result:
         recorded = await record.read(batch)
         if recorded is not None and (first := await write.replay(batch, recorded)) is not None:
+            await record.confirm(batch)
             return first
         result = await write.apply(batch)
         if (recorded := write.record(result)) is not None:
@@ -82,9 +83,14 @@ class Record:
                 Code.IDEMPOTENCY_CONFLICT,
                 "This idempotencyKey was already used here with other arguments. Give each call its own.",
             )
-        # The original may not have reached a standby. Stored again, it has by the time that the repeat is answered.
-        batch.put(IDEMPOTENCY_RECORDS, self._id, record)
         return values.decode(record.value)
+
+    async def confirm(self, batch: Batch) -> None:
+        """Store the record again before answering from it, since the original may not have reached a standby.
+
+        Only then: storing it wakes the calls that wait with its key, and a failed attempt would wake itself.
+        """
+        batch.put(IDEMPOTENCY_RECORDS, self._id, await batch.get(IDEMPOTENCY_RECORDS, self._id))
 
     def write(self, batch: Batch, recorded: object) -> None:
         data = values.encode(recorded)

@@ -42,7 +42,9 @@ async def transact(call: Call, builders: Sequence[Builder], idempotency_key: str
     async def apply(batch: Batch) -> Views:
         recorded: dict[str, Any] = {}
         for record, _ in records:
-            recorded |= await record.read(batch) or {}
+            if part := await record.read(batch):
+                await record.confirm(batch)
+                recorded |= part
         views: Views = []
         results, size = [], 0
         with _numbering_refusals(views):

@@ -2,7 +2,8 @@
 
 import pytest
 
-from tests.harness.client import PROJECT, RUN, WORKFLOW
+from tests.harness.batches import outcome_of, spying
+from tests.harness.client import PROJECT, RUN, WORKFLOW, request_for
 from tests.harness.moments import pass_unswept
 from tests.harness.stores import new_store, numbers, write
 from tests.idempotency.test_retries import CALLS, ONCE, S
@@ -52,6 +53,26 @@ def test_a_repeated_lease_gets_what_it_still_holds_and_then_starts_afresh(server
     pass_unswept(server, 30)
     assert [item["value"] for item in api.leaseFromCollection(**QUEUE, count=2)] == [1, 2]
     assert [item["value"] for item in api.leaseFromCollection(**QUEUE, count=3, **ONCE)] == [3, 4]
+
+
+@pytest.mark.parametrize(("name", "arguments"), [("acquireLock", LOCK), ("leaseFromCollection", QUEUE)])
+def test_a_repeat_that_must_wait_afresh_sleeps(server, api, socket, name, arguments):
+    arguments = arguments | ONCE | {"waitSeconds": 60}
+    api.addToCollection(**QUEUE, value=1)
+    api.call(name, **arguments)
+    api.deleteCollection(**QUEUE)
+    api.breakLock(**S, name="sync")
+    api.acquireLock(**LOCK)
+    with spying(server) as spy:
+        waiting = socket.start(request_for(name, **arguments))
+        server.await_waiters(1)
+        for _ in range(3):
+            api.setValue(**S, key="meanwhile", value=1)
+    assert spy.commands == 1 + 3
+    api.breakLock(**S, name="sync")
+    api.addToCollection(**QUEUE, value=2)
+    outcome = outcome_of(waiting)
+    assert outcome["acquired"] if name == "acquireLock" else outcome[0]["value"] == 2
 
 
 def test_a_repeat_is_not_told_that_it_created_a_key_which_another_has_since_created(server, api):
