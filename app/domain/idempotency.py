@@ -22,7 +22,7 @@ class IdempotencyRecord(msgspec.Struct, frozen=True, gc=False):
 class Owner(NamedTuple):
     """The scope or store that a call wrote to. Deleting or clearing that removes the call's record too."""
 
-    # Unlike the label, the name stays the same when a store is cleared.
+    # As the call gave it. Unlike the label, it stays the same when a store is cleared, or deleted and created again.
     name: str
     label: str
 
@@ -31,8 +31,8 @@ class Owner(NamedTuple):
         return cls(scope.path, scope.path)
 
     @classmethod
-    def of_store(cls, store: Store) -> Self:
-        return cls(store.id, label_of_generation(store.generation))
+    def of_store(cls, store: Store, reference: str) -> Self:
+        return cls(reference, label_of_generation(store.generation))
 
 
 def label_of_generation(generation: int) -> str:

@@ -142,7 +142,7 @@ class _Write:
         return written
 
     def owner(self) -> Owner:
-        return Owner.of_store(self._store)
+        return Owner.of_store(self._store, self._reference)
 
     def arguments(self) -> object:
         origin = self._source.origin
@@ -168,6 +168,13 @@ class _Write:
 
     def view(self, result: object) -> None:
         return None
+
+
+class _Step(_Write):
+    """A step of a transaction, whose target does not say which entry goes to which store."""
+
+    def arguments(self) -> object:
+        return self._reference, super().arguments()
 
 
 def source_of(call: Call, origin: Origin, document: str | None) -> Source:
@@ -230,7 +237,7 @@ async def create_entry(call: Call, reference: str, entry: NewEntry, idempotency_
 async def write_step(call: Call, reference: str, entry: NewEntry, source: Source) -> _Write:
     call.access.require(Permission.STORE_WRITE)
     found = await call.look_up(store_repository.find, call.access.workspace, stores.check_reference(reference))
-    return await _Write(stores.reached(call, reference, found), reference, source).prepare([entry], convert=False)
+    return await _Step(stores.reached(call, reference, found), reference, source).prepare([entry], convert=False)
 
 
 async def update_entry(call: Call, reference: str, id: str, value: Any, if_version: int | None) -> Entry:

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.harness.batches import outcome_of, spying
-from tests.harness.client import PROJECT, RUN, WORKFLOW, request_for
+from tests.harness.client import PROJECT, RUN, WORKFLOW, refused, request_for
 from tests.harness.moments import pass_unswept
 from tests.harness.stores import new_store, numbers, write
 from tests.idempotency.test_retries import CALLS, ONCE, S
@@ -136,6 +136,30 @@ def test_emptying_a_store_removes_its_records(server, api, removal):
     assert numbers(api) == [2]
     server.sweep()
     assert len(recorded(server, api)) == 1
+
+
+def entry_step(store, n):
+    return {"writeEntry": {"store": store, "entry": {"key": "k", "value": {"n": n}}}}
+
+
+@pytest.mark.parametrize("removal", ["clearStore", "deleteStore"])
+def test_a_transaction_stays_done_when_its_store_starts_anew(api, removal):
+    new_store(api)
+    steps = [entry_step("s", 1), {"increment": {**S, "key": "n"}}]
+    first = api.transact(steps=steps, **ONCE)
+    api.call(removal, store="s")
+    if removal == "deleteStore":
+        new_store(api)
+    assert api.transact(steps=steps, **ONCE) == first
+    assert (api.getValue(**S, key="n")["value"], numbers(api)) == (1, [])
+
+
+def test_a_transaction_whose_entries_go_to_other_stores_is_no_repeat(api):
+    for name in "st":
+        new_store(api, name)
+    api.transact(steps=[entry_step("s", 1), entry_step("t", 2)], **ONCE)
+    with refused("IDEMPOTENCY_CONFLICT"):
+        api.transact(steps=[entry_step("t", 1), entry_step("s", 2)], **ONCE)
 
 
 def test_no_record_copies_a_large_value(server, api):
