@@ -12,7 +12,7 @@ from app.domain.entries import Origin
 from app.domain.enums import NameEnum
 from app.domain.errors import Code, Refusal
 from app.domain.names import check_id
-from app.domain.scopes import ScopeRef
+from app.domain.scopes import Scope, ScopeKind, ScopeRef, scope_at
 
 
 class ChangeKind(NameEnum):
@@ -47,6 +47,14 @@ class Change(msgspec.Struct, frozen=True, gc=False):
     @property
     def weight(self) -> int:
         return values.json_bytes(self.value or "") + len(self.author)
+
+    @property
+    def scope_kind(self) -> ScopeKind:
+        return scope_at(self.workspace, self.scope).kind
+
+    @property
+    def key_id(self) -> tuple[int, str, str]:
+        return self.workspace, self.scope, self.key
 
     @property
     def value_kept(self) -> bool:
@@ -99,6 +107,11 @@ def author_of(access: Access, ref: ScopeRef) -> str:
     end = limits.ID_BYTES + 1  # so that an id that is too long stays so, but cannot bloat the cache
     project, workflow, run = ref.project, ref.workflow, ref.run
     return _author(access, project and project[:end], workflow and workflow[:end], run and run[:end])
+
+
+def end_of_author(run: Scope) -> str:
+    """How the author of each change from this run ends. No other can, since a quote inside an id is escaped."""
+    return "," + values.encode(run.ids).decode().removeprefix("[")
 
 
 @lru_cache(maxsize=4096)

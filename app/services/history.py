@@ -1,6 +1,7 @@
 """Reading and following history, and the sweep's work on it."""
 
 from contextlib import nullcontext
+from dataclasses import dataclass
 from functools import partial
 
 from app.db import bulk
@@ -16,43 +17,56 @@ from app.domain.errors import Code, Refusal
 from app.domain.history import Change, cursor_expired
 from app.domain.names import check_prefix
 from app.domain.paging import Page, PageInfo, Paging
-from app.domain.scopes import Scope, ScopeRef
+from app.domain.scopes import Scope, ScopeKind, ScopeRef, path_of, scope_at, scope_of
 from app.domain.windows import Window, window_bounds
 from app.runtime.node import Call, Node
 from app.runtime.waiting import Waiter, wait_of
 from app.services.keys import check_key
 
 
+@dataclass
+class Filters:
+    key: str | None
+    prefix: str | None
+    window: Window | None
+    # A run's project, workflow and id.
+    origin: tuple[str, str, str] | None
+    above: bool
+
+
+def _select(call: Call, scope: Scope, filters: Filters) -> list[Selection]:
+    """What to read of this scope, and then of each above it that is wanted and that the token reaches."""
+    if filters.key is not None and filters.prefix:
+        raise Refusal(Code.BAD_INPUT, "Give either a key or a prefix, not both.")
+    key, prefix = None if filters.key is None else check_key(filters.key), check_prefix(filters.prefix)
+    start, end = window_bounds(filters.window, call.node.clock.now())
+    run = scope_of(scope.workspace, ScopeKind.RUN, *filters.origin) if filters.origin else None
+    depths = range(len(scope.ids) if filters.above else 0)
+    above = (scope_at(scope.workspace, path_of(*scope.ids[:depth])) for depth in depths)
+    return [
+        # All that happens in a run's own scope belongs to the run, even an expiry, which has no origin.
+        Selection(scope=each, key=key, prefix=prefix, start=start, end=end, origin=None if each == run else run)
+        for each in (scope, *filter(call.access.reaches, above))
+    ]
+
+
 async def read(
-    call: Call,
-    ref: ScopeRef,
-    key: str | None,
-    prefix: str | None,
-    window: Window | None,
-    newest_first: bool,
-    first: int,
-    after: str | None,
-    wait_seconds: float,
+    call: Call, ref: ScopeRef, filters: Filters, newest_first: bool, first: int, after: str | None, wait_seconds: float
 ) -> Page[Change]:
     scope = call.access.scope(ref, READ_KEYS)
-    if key is not None and prefix:
-        raise Refusal(Code.BAD_INPUT, "Give either a key or a prefix, not both.")
-    selection = Selection(
-        scope,
-        None if key is None else check_key(key),
-        check_prefix(prefix),
-        *window_bounds(window, call.node.clock.now()),
-    )
-    # A feed's cursor passes over what did not match, so it is of no use with another key or prefix.
-    paging = Paging(int, first, after, "history", scope.workspace, scope.path, key, selection.prefix, newest_first)
+    selections = _select(call, scope, filters)
+    key, prefix, paths = filters.key, selections[0].prefix, [selection.scope.path for selection in selections]
+    # A feed's cursor passes over what did not match, so it is of no use with other filters.
+    paging = Paging(int, first, after, "history", scope.workspace, *paths, key, prefix, filters.origin, newest_first)
     with Waiter(call, wait_of(call, "waitSeconds", wait_seconds)) as waiter:
-        if key is None:
-            waiter.listen(KEYS, (scope.workspace, scope.path), prefix=selection.prefix)
-        else:
-            waiter.listen(KEYS, scope.id(key))
+        for path in paths:
+            if key is None:
+                waiter.listen(KEYS, (scope.workspace, path), prefix=prefix)
+            else:
+                waiter.listen(KEYS, (scope.workspace, path, key))
         position = paging.after
         while True:
-            changes, more, end = await _look(call, selection, position, newest_first, paging.first)
+            changes, more, end = await _look(call, selections, position, newest_first, paging.first)
             if changes or waiter.timed_out:
                 return Page(changes, PageInfo(more, None if end is None else paging.cursor(end)))
             position = position if newest_first else end
@@ -60,11 +74,11 @@ async def read(
 
 
 async def _look(
-    call: Call, selection: Selection, position: int | None, newest_first: bool, first: int
+    call: Call, selections: list[Selection], position: int | None, newest_first: bool, first: int
 ) -> tuple[list[Change], bool, int | None]:
     """A page of changes, whether there are more, and the position after the page."""
-    database, scope = call.node.database, selection.scope
-    admitted = database.long_reads(scope.workspace) if selection.is_filtered else nullcontext()
+    database, scope = call.node.database, selections[0].scope
+    admitted = database.long_reads(scope.workspace) if any(each.is_filtered for each in selections) else nullcontext()
     async with admitted, database.snapshot() as snapshot:
         if (workspace := await snapshot.get(WORKSPACES, (scope.workspace,))) is None:
             raise workspaces.deleted()
@@ -75,8 +89,8 @@ async def _look(
             if not await repository.is_complete_after(snapshot, workspace, scope, position):
                 raise cursor_expired()
             after = position
-        changes, more = await repository.page(snapshot, selection, after, before, newest_first, first, call.budget)
-        changes = await repository.without_deleted_values(snapshot, scope, changes, database.clock.now())
+        changes, more = await repository.page(snapshot, selections, after, before, newest_first, first, call.budget)
+        changes = await repository.without_deleted_values(snapshot, scope.workspace, changes, database.clock.now())
     if more or newest_first:
         return changes, more, changes[-1].version if changes else None
     # Numbers are drawn under the workspace's lock, so no change with a lower one can still be committed.

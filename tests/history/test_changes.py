@@ -22,6 +22,7 @@ def test_every_kind_of_write_is_recorded_and_nothing_else(server, api):
         {
             "kind": "SET",
             "key": "a",
+            "scopeKind": "WORKFLOW",
             "version": first["version"],
             "at": first["updatedAt"],
             "valueKept": True,

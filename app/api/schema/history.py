@@ -2,6 +2,7 @@ from typing import Annotated
 
 import strawberry
 from msgspec import Raw
+from strawberry import ID
 
 from app.api.schema.entries import WindowInput
 from app.api.schema.fields import After, First, Info, Operations, arg, doc, page_of, resolved
@@ -12,6 +13,7 @@ from app.api.schema.stores import Origin
 from app.domain import history as domain
 from app.domain.history import ChangeKind
 from app.domain.paging import Page
+from app.domain.scopes import ScopeKind
 from app.services import history
 from app.services.entries import Order
 
@@ -29,6 +31,7 @@ def _value(root: domain.Change) -> Raw:
 class Change:
     kind: ChangeKind = doc("What happened. Never SYNCED.")
     key: str = doc("The key's name.")
+    scope_kind: ScopeKind = doc("The kind of the key's scope. It tells the scopes apart when `above` is set.")
     version: Long = doc("Orders the changes. For SET, it is the version that the key got.")
     at: DateTime = doc("When it was committed.")
     value_kept: bool = doc(
@@ -39,6 +42,13 @@ class Change:
     origin: Origin | None = doc("The ids that the call's scope carried, or that its token is pinned to.")
 
 
+@strawberry.input(description="One run, as the origin of changes.")
+class RunInput:
+    project: ID = doc("The project's id.")
+    workflow: ID = doc("The workflow's id.")
+    run: ID = doc("The run's id.")
+
+
 @operations.query(page_of(Change), name="history")
 async def read_history(
     info: Info,
@@ -46,6 +56,8 @@ async def read_history(
     key: Annotated[str | None, arg("Only this key.")] = None,
     prefix: Prefix = None,
     window: Annotated[WindowInput | None, arg("Only changes that were made in this span.")] = None,
+    origin: Annotated[RunInput | None, arg("Only changes that this run made, or that are in its own scope.")] = None,
+    above: Annotated[bool, arg("Also list the changes in the scopes above, as far as the token reaches them.")] = False,
     order: Annotated[Order, arg("Which end to start from.")] = Order.NEWEST_FIRST,
     first: First = 100,
     after: After = None,
@@ -53,5 +65,6 @@ async def read_history(
 ) -> Page[domain.Change]:
     """List the changes to a scope's keys. With OLDEST_FIRST it is a feed with no gap or repeat: its `endCursor` is
     never null, and passing that as `after` gives what has happened since."""
-    newest_first = order is Order.NEWEST_FIRST
-    return await history.read(info.context, scope, key, prefix, window, newest_first, first, after, wait_seconds)
+    run = (origin.project, origin.workflow, origin.run) if origin else None
+    filters = history.Filters(key=key, prefix=prefix, window=window, origin=run, above=above)
+    return await history.read(info.context, scope, filters, order is Order.NEWEST_FIRST, first, after, wait_seconds)

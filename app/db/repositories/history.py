@@ -8,7 +8,7 @@ from typing import Any
 
 import msgspec
 from msgspec.structs import replace
-from sqlalchemy import Integer, Select, bindparam, delete, literal_column, select, tuple_
+from sqlalchemy import Integer, Select, bindparam, delete, func, literal_column, select, tuple_
 
 from app.db import bulk, models, reading
 from app.db.batch import Batch
@@ -20,7 +20,7 @@ from app.domain import limits
 from app.domain.budget import Budget, too_large
 from app.domain.clock import NEVER
 from app.domain.expiry import live
-from app.domain.history import Change, ChangeKind, Erasure, gap
+from app.domain.history import Change, ChangeKind, Erasure, end_of_author, gap
 from app.domain.names import AFTER_ALL
 from app.domain.paging import just_after
 from app.domain.scopes import Scope, path_of
@@ -191,17 +191,18 @@ async def remove(batch: Batch, id: Id) -> bool:
 
 
 class Selection(msgspec.Struct, frozen=True):
-    """Some of a scope's changes, by key and by time."""
+    """Some of a scope's changes, by key, by time and by the run that they came from."""
 
     scope: Scope
     key: str | None
     prefix: str
     start: int
     end: int
+    origin: Scope | None
 
     @property
     def is_filtered(self) -> bool:
-        return bool(self.key or self.prefix) or (self.start, self.end) != (-NEVER, NEVER)
+        return bool(self.key or self.prefix or self.origin) or (self.start, self.end) != (-NEVER, NEVER)
 
 
 async def is_complete_after(snapshot: Snapshot, workspace: Workspace, scope: Scope, version: int) -> bool:
@@ -216,24 +217,40 @@ async def is_complete_after(snapshot: Snapshot, workspace: Workspace, scope: Sco
 
 
 async def page(
-    snapshot: Snapshot, selection: Selection, after: int, before: int, newest_first: bool, first: int, budget: Budget
+    snapshot: Snapshot,
+    selections: list[Selection],
+    after: int,
+    before: int,
+    newest_first: bool,
+    first: int,
+    budget: Budget,
 ) -> tuple[list[Change], bool]:
     """Up to `first` of the changes whose versions lie between `after` and `before`, and whether there are more."""
-    scope, key = selection.scope, selection.key
-    if key is not None and newest_first and selection.end == NEVER:
-        return await _page_of_key(snapshot, selection, key, after, before, first, budget)
-    low, high = (key, key) if key else (selection.prefix or just_after(""), selection.prefix + AFTER_ALL)
-    return await reading.page(
-        snapshot, CHANGES, _of_scope(newest_first, selection.is_filtered), first, budget,
-        workspace=scope.workspace, scope=scope.path, low=low, high=high,
-        after=after, before=before, start=selection.start, end=selection.end,
-    )  # fmt: skip
+    match selections:
+        case [Selection(key=str(key), origin=None) as only] if newest_first and only.end == NEVER:
+            return await _page_of_key(snapshot, only, key, after, before, first, budget)
+    found = []
+    for selection in selections:
+        scope, key, origin = selection.scope, selection.key, selection.origin
+        low, high = (key, key) if key else (selection.prefix or just_after(""), selection.prefix + AFTER_ALL)
+        found += await snapshot.fetch(
+            _of_scope(newest_first, selection.is_filtered, origin is not None),
+            workspace=scope.workspace, scope=scope.path, low=low, high=high, author=origin and end_of_author(origin),
+            after=after, before=before, start=selection.start, end=selection.end, limit=first + 1,
+        )  # fmt: skip
+    found.sort(key=CHANGES.id_of, reverse=newest_first)
+    return await reading.fitting(snapshot, CHANGES, found, first, budget)
 
 
 @cache
-def _of_scope(newest_first: bool, filtered: bool) -> Statement:
+def _of_scope(newest_first: bool, filtered: bool, by_origin: bool) -> Statement:
+    rows = CHANGES.rows()
+    if by_origin:
+        # No index has the origin, since every write would pay for it.
+        author, end = CHANGES.c.author, bindparam("author", type_=CHANGES.c.author.type)
+        rows = rows.where(func.substr(author, func.length(author) - func.length(end) + _ONE) == end)
     return Statement(
-        _between(CHANGES.rows(), "scope", newest_first=newest_first)
+        _between(rows, "scope", newest_first=newest_first)
         .where(CHANGES.c.key >= bindparam("low"), CHANGES.c.key <= bindparam("high"))
         .where(CHANGES.c.at >= bindparam("start"), CHANGES.c.at < bindparam("end"))
         .limit(LIMIT),
@@ -270,7 +287,7 @@ async def _back_through(snapshot: Snapshot, key: Id, before: int) -> AsyncGenera
     while version := version or await _last_removal(snapshot, key, before):
         change = await snapshot.get(CHANGES, (workspace, version))
         # `before` comes from a caller's cursor, and could be the number of another key's change.
-        if change is None or (workspace, change.scope, change.key) != key:
+        if change is None or change.key_id != key:
             return
         yield change
         version, before = change.previous, version
@@ -283,13 +300,14 @@ async def _last_removal(reader: Reader, key: Id, before: int) -> int:
     return int(found[0][0]) if found else 0
 
 
-async def without_deleted_values(snapshot: Snapshot, scope: Scope, changes: list[Change], now: int) -> list[Change]:
+async def without_deleted_values(snapshot: Snapshot, workspace: int, changes: list[Change], now: int) -> list[Change]:
     """Hide the values that a key had before it was deleted or expired, without waiting for the sweep to erase them."""
-    ids = {scope.id(change.key) for change in changes if change.value_kept}
-    living = [key.key for columns in await snapshot.load(KEYS, ids) if (key := live(KEYS.row(*columns), now))]
+    ids = {change.key_id for change in changes if change.value_kept}
+    living = [KEYS.id_of(columns) for columns in await snapshot.load(KEYS, ids) if live(KEYS.row(*columns), now)]
     shown_after = dict.fromkeys(living, 0)
-    if living and await snapshot.fetch(_ANY_ERASURE, workspace=scope.workspace):
-        shown_after = {name: await _last_removal(snapshot, scope.id(name), NEVER) for name in living}
+    if living and await snapshot.fetch(_ANY_ERASURE, workspace=workspace):
+        shown_after = {id: await _last_removal(snapshot, id, NEVER) for id in living}
     return [
-        change if change.version > shown_after.get(change.key, NEVER) else change.without_value() for change in changes
+        change if change.version > shown_after.get(change.key_id, NEVER) else change.without_value()
+        for change in changes
     ]
