@@ -1,6 +1,8 @@
 """`stepstore export` and `stepstore import`."""
 
 import json
+import secrets
+import shlex
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -21,13 +23,15 @@ commands = typer.Typer()
 
 StoreName = Annotated[str, typer.Argument(help="The store's name or id.")]
 
+# Stepstore could not tell whether it committed, or a proxy stopped waiting for it.
+_UNCERTAIN_STATUSES = (500, 502, 503, 504)
 _EXPORT_URL = "query($store: String!, $layout: Layout!) { store(store: $store) { exportUrl(layout: $layout) } }"
 _IMPORT = """mutation(
-    $store: String!, $file: Upload!, $dryRun: Boolean!,
+    $store: String!, $file: Upload!, $dryRun: Boolean!, $idempotencyKey: String,
     $keyColumn: String, $timeColumn: String, $timeZone: String!, $overwrite: Boolean!
 ) {
     importEntries(
-        store: $store, file: $file, dryRun: $dryRun,
+        store: $store, file: $file, dryRun: $dryRun, idempotencyKey: $idempotencyKey,
         keyColumn: $keyColumn, timeColumn: $timeColumn, timeZone: $timeZone, overwrite: $overwrite
     ) { created replaced unchanged skipped removed ignoredColumns }
 }"""
@@ -75,11 +79,16 @@ def import_store(
     overwrite: Annotated[
         bool, typer.Option("--overwrite", help="Let an export win over entries that have since changed or gone.")
     ] = False,
+    idempotency_key: Annotated[
+        str | None, typer.Option(help="A name for this import. Repeating it within 24 hours adds nothing.")
+    ] = None,
     url: Url = DEFAULT_URL,
     token: Token = None,
 ) -> None:
     """Add the rows of an Excel workbook or a CSV file to a store, all or nothing."""
+    key = idempotency_key or secrets.token_hex(8)
     variables = {
+        "idempotencyKey": key,
         "store": store,
         "file": None,
         "dryRun": dry_run,
@@ -98,10 +107,9 @@ def import_store(
             try:
                 response = client.post("/graphql", data=form, files={"0": ("entries", upload)})
             except (httpx.ReadError, httpx.RemoteProtocolError):
-                raise SetupError(
-                    f"The connection to {url} broke, so the import happened wholly or not at all. "
-                    "Look at the store before you repeat it: rows without an entry ID would be added again."
-                ) from None
+                raise _unconfirmed(f"The connection to {url} broke", key) from None
+        if response.status_code in _UNCERTAIN_STATUSES:
+            raise _unconfirmed(f"{url} answered {response.status_code}", key)
         counts = data_of(response)
     removed, ignored = counts.pop("removed"), counts.pop("ignoredColumns")
     summary = ", ".join(f"{count:,} {outcome}" for outcome, count in counts.items())
@@ -110,6 +118,13 @@ def import_store(
         print(f"Entries removed by maxEntriesPerKey: {removed:,}.")
     if ignored:
         print(f"Ignored columns: {', '.join(map(repr, ignored))}.")
+
+
+def _unconfirmed(cause: str, key: str) -> SetupError:
+    return SetupError(
+        f"{cause}, so the import happened wholly or not at all. "
+        f"To repeat it without adding any row twice, add --idempotency-key={shlex.quote(key)}"
+    )
 
 
 def _progress() -> Progress:

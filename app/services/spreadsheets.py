@@ -1,16 +1,17 @@
 """Import and export. Workbooks are parsed and written in worker processes, away from other requests."""
 
+import hashlib
 import tempfile
 from collections import Counter
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
 from contextlib import aclosing, asynccontextmanager
-from typing import IO
+from typing import IO, Any
 
 import msgspec
 from anyio import to_thread
 
 from app.db import reading
-from app.db.batch import Address
+from app.db.batch import Address, Batch
 from app.db.bulk import CHUNK_ROWS
 from app.db.database import Snapshot
 from app.db.pace import Pace
@@ -18,13 +19,16 @@ from app.db.repositories import entries as repository
 from app.db.repositories.entries import Selection
 from app.db.repositories.entry_writes import EntryWriter
 from app.db.tables import ENTRIES, SERIES, Id
+from app.db.writer import Command
 from app.domain import values
 from app.domain.access import Permission
 from app.domain.entries import Entry, check_at
 from app.domain.errors import Code, Refusal
+from app.domain.idempotency import Owner
 from app.domain.limits import MIB
 from app.domain.stores import Store
 from app.runtime import workers
+from app.runtime.idempotency import once
 from app.runtime.node import Call
 from app.runtime.temporary_files import UploadedFile, refusing_when_full
 from app.services import entries, entry_writes, stores
@@ -58,7 +62,7 @@ def too_large_to_import(most_bytes: int) -> Refusal:
 
 
 async def import_entries(
-    call: Call, reference: str, file: UploadedFile, options: ImportOptions, dry_run: bool
+    call: Call, reference: str, file: UploadedFile, options: ImportOptions, dry_run: bool, idempotency_key: str | None
 ) -> ImportResult:
     settings = call.node.settings
     limits = ImportLimits(
@@ -67,23 +71,72 @@ async def import_entries(
         key_characters=settings.import_max_key_characters,
     )
 
+    key = None if dry_run else idempotency_key
+
     async def work(store: Store) -> ImportResult:
         if file.size > settings.import_max_bytes:
             raise too_large_to_import(settings.import_max_bytes)
         if call.on_wait:
             call.on_wait()  # so that a client that gives up stops the worker
-        async with _import_slots():
-            parsed = await workers.run(read_file, await to_thread.run_sync(file.read), store, options, limits)
-        plan = _Plan(call, store, parsed, options.overwrite)
-        async with entries.long_read(call) as snapshot:
-            await plan.prepare(snapshot)
-            preview = await plan.preview(snapshot) if dry_run or not plan.writes else None
+        file_digest = preview = None
+        try:
+            async with _import_slots():
+                content = await to_thread.run_sync(file.read)
+                file_digest = key and (await to_thread.run_sync(hashlib.sha256, content)).hexdigest()
+                parsed = await workers.run(read_file, content, store, options, limits)
+                del content
+            plan = _Plan(call, store, parsed, options.overwrite)
+            async with entries.long_read(call) as snapshot:
+                await plan.prepare(snapshot)
+                if dry_run or (key is None and not plan.writes):
+                    preview = await plan.preview(snapshot)
+            command = entry_writes.changing(store, reference, list(plan.needs), plan.size, plan.apply)
+        except Refusal as refusal:
+            if not file_digest:
+                raise
+            # A repeat is owed its first result, even if the store as that left it would refuse the file.
+            command = _refusing(refusal)
         await call.node.authenticator.confirm(call.access)
-        if preview:
-            return preview
-        return await call.write(entry_writes.changing(store, reference, list(plan.needs), plan.size, plan.apply))
+        write = _Import(command, store, file_digest, options)
+        return preview or await call.write(once(write, call.access, key, "importEntries", store.id))
 
     return await entry_writes.with_store(call, reference, Permission.STORE_CREATE, work)
+
+
+def _refusing(refusal: Refusal) -> Command[ImportResult]:
+    async def apply(batch: Batch) -> ImportResult:
+        raise refusal
+
+    return Command([], apply)
+
+
+class _Import:
+    """An import's command, as a write that can be retried."""
+
+    def __init__(
+        self, command: Command[ImportResult], store: Store, file_digest: str | None, options: ImportOptions
+    ) -> None:
+        self.needs: Sequence[Address] = command.needs
+        self.size = command.size
+        self._command, self._store, self._file_digest, self._options = command, store, file_digest, options
+
+    async def apply(self, batch: Batch) -> ImportResult:
+        return await self._command.apply(batch)
+
+    def owner(self) -> Owner:
+        return Owner.of_store(self._store)
+
+    def arguments(self) -> object:
+        options = self._options
+        return self._file_digest, options.key_column, options.time_column, str(options.zone), options.overwrite
+
+    def record(self, result: ImportResult) -> object:
+        counts = result.created, result.replaced, result.skipped, result.unchanged, result.removed
+        return *counts, result.columns, result.ignored_columns
+
+    async def replay(self, batch: Batch, recorded: Any) -> ImportResult:
+        created, replaced, skipped, unchanged, removed, columns, ignored_columns = recorded
+        return ImportResult(created, replaced, skipped, unchanged, removed, columns, ignored_columns)
 
 
 class _Write(msgspec.Struct, frozen=True, gc=False):

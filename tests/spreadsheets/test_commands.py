@@ -87,3 +87,17 @@ def test_a_failure_is_one_line_and_changes_no_file(stepstore, tmp_path, argument
     assert (failed.returncode, failed.stdout) == (1, "")
     assert message in line
     assert (list(tmp_path.iterdir()), kept.read_bytes()) == ([kept], content)
+
+
+@pytest.mark.parametrize("answer", [b"", 504], ids=["broken connection", "gateway timeout"])
+def test_an_import_whose_answer_was_lost_says_how_to_repeat_it(api, stepstore, tmp_path, receiver, answer):
+    def pass_on(request):
+        api.http.post("/graphql", content=request.body, headers={"Content-Type": request.headers["Content-Type"]})
+        return answer
+
+    receiver.answer = pass_on
+    (tmp_path / "in.xlsx").write_bytes(workbook(("a", None, 1)))
+    lost = stepstore("import", "prices", "in.xlsx", f"--url=http://127.0.0.1:{receiver.port}")
+    assert (lost.returncode, rows_of(api)) == (1, [("a", None, 1)])
+    assert stepstore("import", "prices", "in.xlsx", lost.stderr.split()[-1]).stdout.startswith("1 created")
+    assert rows_of(api) == [("a", None, 1)]

@@ -51,9 +51,13 @@ async def import_entries(
     overwrite: Annotated[
         bool, arg("Let every row of the store's own export win over an entry that has since changed or gone.")
     ] = False,
+    idempotency_key: Annotated[
+        str | None,
+        arg("For 24 hours, a repeat with this key and the same file writes nothing, and gets the first counts."),
+    ] = None,
 ) -> spreadsheets.ImportResult:
     """Add the rows of a spreadsheet, all or nothing. IMPORT_REJECTED names up to 20 bad rows."""
     options = ImportOptions(
         key_column=key_column, time_column=time_column, zone=periods.time_zone(time_zone), overwrite=overwrite
     )
-    return await spreadsheets.import_entries(info.context, store, file, options, dry_run)
+    return await spreadsheets.import_entries(info.context, store, file, options, dry_run, idempotency_key)
