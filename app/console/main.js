@@ -3,6 +3,7 @@
 import { collectionsScreen } from "./collections/collections.js";
 import { entriesScreen } from "./entries/entries.js";
 import { historyScreen } from "./history/history.js";
+import { inboxesScreen } from "./inboxes/inboxes.js";
 import { keysScreen } from "./keys/keys.js";
 import { currentAddress } from "./lib/address.js";
 import { fill, h } from "./lib/dom.js";
@@ -12,11 +13,13 @@ import { locksScreen } from "./locks/locks.js";
 import { scopesScreen } from "./scopes/scopes.js";
 import { storesScreen } from "./stores/stores.js";
 import { tokensScreen } from "./tokens/tokens.js";
+import { triggersScreen } from "./triggers/triggers.js";
 import { closeDialogs } from "./ui/dialog.js";
 import { card, emptyState, errorState, loadingState } from "./ui/page.js";
 import { markCurrent, sidebar } from "./ui/shell.js";
 import { requireSignIn } from "./ui/sign-in.js";
 import { toasts } from "./ui/toast.js";
+import { webhooksScreen } from "./webhooks/webhooks.js";
 import { workspacesScreen } from "./workspaces/workspaces.js";
 
 /**
@@ -39,6 +42,9 @@ const SECTIONS = [
   { path: "queues", title: "Queues", icon: "queue", needs: "KEY_READ", screen: collectionsScreen },
   { path: "locks", under: "keys", needs: "KEY_READ", screen: locksScreen },
   { path: "history", under: "keys", needs: "KEY_READ", screen: historyScreen },
+  { path: "inboxes", under: "keys", needs: "KEY_READ", screen: inboxesScreen },
+  { path: "triggers", title: "Triggers", icon: "trigger", needs: "ADMIN", screen: triggersScreen },
+  { path: "webhooks", title: "Webhooks", icon: "send", needs: "ADMIN", screen: webhooksScreen },
   { path: "tokens", title: "Tokens", icon: "token", needs: "ADMIN", screen: tokensScreen },
   { path: "workspaces", title: "Workspaces", icon: "workspace", screen: workspacesScreen },
 ];

@@ -65,7 +65,10 @@ class Console:
 
     def create_token(self):
         """Send the New Token form, and return the secret that it shows."""
-        self.press("Create Token")
+        return self.secret_after("Create Token")
+
+    def secret_after(self, name):
+        self.press(name)
         secret = self.dialog.locator(".secret").inner_text()
         self.submit("Done")
         return secret

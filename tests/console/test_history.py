@@ -31,3 +31,17 @@ def test_a_scopes_history_shows_removals_but_not_what_was_removed(console, page,
     expect(console.cells("Change")).to_have_text(["Deleted", "Set"])
     expect(console.cells("Value")).to_have_text(["—", "Not kept"])
     expect(page.get_by_role("button", name="Put Back")).to_have_count(0)
+
+
+def test_a_runs_timeline_has_what_it_wrote_to_every_scope(console, page, api, workspace):
+    ids = {"project": "p", "workflow": "w", "run": RUN_ID}
+    for kind in ["ACCOUNT", "RUN", "PROJECT", "WORKFLOW"]:
+        workspace.set("cursor", kind, ids | {"kind": kind})
+    workspace.set("cursor", "later", WORKFLOW | {"run": "another"})
+    console.open("history?kind=WORKFLOW&project=p&workflow=w")
+    page.get_by_role("link", name=RUN_ID).click()
+    expect(console.cells("Scope")).to_have_text(["Workflow", "Project", "Run", "Account"])
+
+    console.press("Put Back", within=console.rows.first)
+    console.submit("Save")
+    assert api.getValue(scope=WORKFLOW, key="cursor")["value"] == "WORKFLOW"

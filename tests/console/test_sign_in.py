@@ -89,6 +89,25 @@ def test_the_next_person_inherits_no_address_title_or_late_dialog(console, page,
     expect(console.dialog.or_(page.locator(".toast"))).to_have_count(0)
 
 
+@pytest.mark.parametrize("signs_in", [False, True])
+def test_going_back_shows_none_of_the_last_persons_addresses(console, page, workspace, signs_in):
+    for path in ["keys?kind=PROJECT&project=merger", "queues?kind=PROJECT&project=merger", "tokens"]:
+        console.open(path)
+    page.reload()
+    page.go_back()
+    expect(page).to_have_url(re.compile("queues.*merger"))
+    page.go_forward()
+    console.press("Sign Out")
+    if signs_in:
+        console.fill({"Token": workspace.issue(role="VIEWER").token})
+        console.press("Sign In")
+        expect(page.get_by_text("No stores yet")).to_be_visible()
+    for _ in range(2):
+        page.evaluate("new Promise((resolve) => { onpopstate = resolve; history.back(); })")
+        expect(page).to_have_url(re.compile("/console$"))
+        expect(page.locator("body")).not_to_contain_text("merger")
+
+
 def test_an_admin_whose_workspace_was_deleted_is_not_told_to_ask_an_admin(console, page, server, api):
     server.operator.deleteWorkspace(name=api.workspace_name)
     page.reload()

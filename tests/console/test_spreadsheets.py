@@ -109,3 +109,24 @@ def test_an_edited_export_overwrites_a_newer_entry_only_when_told_to(console, pa
     expect(console.dialog.locator(".stats > div")).to_have_text(["To create0", "To replace1", "Unchanged1", "To skip0"])
     console.submit("Import")
     assert api.entry(store=store, key="acme", entryId="INV-1")["value"]["total"] == 5
+
+
+def test_an_import_whose_answer_was_lost_is_sent_again_without_doubling(console, page, workspace, tmp_path):
+    console.open(f"stores/{workspace.store()}").press("Import")
+    page.get_by_label("Excel or CSV file").set_input_files(save(tmp_path / "a.xlsx", ["a", None, '{"total": 1}']))
+    expect(console.dialog).to_contain_text("To create1")
+    # The browser does not hand an uploaded file to a route, so the answer is dropped inside the page.
+    page.evaluate("""() => {
+      const { send } = XMLHttpRequest.prototype;
+      XMLHttpRequest.prototype.send = function (body) {
+        XMLHttpRequest.prototype.send = send;
+        this.onload = this.onerror;
+        send.call(this, body);
+      };
+    }""")
+    console.press("Import")
+    expect(console.dialog).to_contain_text("may or may not")
+    expect(console.rows).to_have_count(1)
+    console.submit("Import")
+    page.reload()
+    expect(console.rows).to_have_count(1)

@@ -56,7 +56,7 @@ def test_a_revocation_says_what_else_it_ends(console, page, server, workspace, k
     expect(console.dialog).to_contain_text("You will be signed out")
     console.submit("Cancel")
     console.press("Revoke", within=console.row("former-colleague"))
-    expect(console.dialog.get_by_role("listitem")).to_have_text(["The token “airflow-production”"])
+    expect(console.dialog.get_by_role("listitem")).to_have_text(["The token “airflow-production” is revoked."])
     page.get_by_label("Keep those working").set_checked(keeps)
     console.submit("Revoke Token")
     expect(console.cells("Name")).to_have_text(["adminYour token", "airflow-production"][: 1 + keeps])

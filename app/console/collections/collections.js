@@ -2,19 +2,19 @@
 
 import { href } from "../lib/address.js";
 import { PAGE_INFO, read } from "../lib/api.js";
-import { h } from "../lib/dom.js";
 import { formatCount } from "../lib/format.js";
-import { describeScope, isComplete, SCOPE_FIELDS, scopeOf } from "../lib/scopes.js";
+import { isComplete, SCOPE_FIELDS, scopeOf } from "../lib/scopes.js";
 import { repeat } from "../lib/timing.js";
 import { can } from "../lib/viewer.js";
 import { scopeBar, scopeIn } from "../scopes/scope-bar.js";
 import { scopesScreen } from "../scopes/scopes.js";
-import { actionsColumn, countColumn, nameCell } from "../ui/cells.js";
+import { actionsColumn, countColumn } from "../ui/cells.js";
 import { badge } from "../ui/controls.js";
 import { emptyState, pageHeader } from "../ui/page.js";
 import { pagedTable } from "../ui/table.js";
 import { COUNTS, deleteQueue, REFRESH_MILLISECONDS, redrive } from "./collection-actions.js";
 import { itemsScreen } from "./items.js";
+import { queueLink } from "./queue-link.js";
 
 const ALL = `query ($first: Int!, $after: String) {
   page: allCollections(first: $first, after: $after) {
@@ -36,10 +36,10 @@ async function readQueues(only, paging) {
 /** Of the scope `only`, or with null of every scope. */
 function queueList(only, signal) {
   const reload = () => table.reload();
-  const nameAndScope = ({ name, scope }) => [
-    h("a", { href: href("queues", { ...scope, queue: name }) }, nameCell(name)),
-    !only && h("p", { class: "subtitle" }, nameCell(describeScope(scope))),
-  ];
+  const nameAndScope = ({ name, scope }) => {
+    const [link, place] = queueLink(scope, name);
+    return [link, !only && place];
+  };
   const table = pagedTable({
     label: "Queues",
     signal,

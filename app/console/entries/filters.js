@@ -28,8 +28,7 @@ const CHECK = `query ($store: String!, $where: [Condition!]) {
 
 const takesValue = (comparison) => comparison !== "EXISTS" && comparison !== "MISSING";
 
-/** `change` gets the conditions as the address holds them. */
-export function addFilter(store, change) {
+export function askForCondition(store, onGiven) {
   const leaves = leavesOf(store.valueSchema);
   const paths = h(
     "datalist",
@@ -61,18 +60,28 @@ export function addFilter(store, change) {
     ],
     blame: { "where[0].value": value, "where[0].path": property },
     action: () => read(CHECK, { store: store.id, where: [condition()] }),
-    onDone: () => change(stringify([...conditions(), condition()])),
+    onDone: () => onGiven(condition()),
   });
 }
 
-/** Fills `element` with the conditions that apply, each with a button that removes it. */
-export function showFilters(element, change) {
-  const chip = (condition, index) => {
-    const { path, is, value } = condition;
-    const text = [path, COMPARISONS[is], value?.text ?? value].filter(Boolean).join(" ");
-    const rest = conditions().toSpliced(index, 1);
-    const remove = () => change(rest.length ? stringify(rest) : null);
+export const describeCondition = ({ path, is, value }) =>
+  [path, COMPARISONS[is], typeof value === "string" ? value : stringify(value)].filter(Boolean).join(" ");
+
+/** Each condition, with a button that calls `change` with the others. */
+export const conditionChips = (where, change) =>
+  where.map((condition, index) => {
+    const text = describeCondition(condition);
+    const remove = () => change(where.toSpliced(index, 1));
     return h("span", { class: "chip" }, text, iconButton(`Remove the filter ${text}`, "close", remove));
-  };
-  return fill(element, conditions().map(chip));
-}
+  });
+
+/** `change` gets the conditions as the address holds them. */
+export const addFilter = (store, change) =>
+  askForCondition(store, (condition) => change(stringify([...conditions(), condition])));
+
+/** Fills `element` with the conditions in the address. */
+export const showFilters = (element, change) =>
+  fill(
+    element,
+    conditionChips(conditions(), (rest) => change(rest.length ? stringify(rest) : null)),
+  );

@@ -1,13 +1,13 @@
-// The changes to one scope's keys, or to one key, newest first.
+// The changes to one scope's keys, or to one key, newest first. A run's also has what it wrote to the scopes above.
 
 import { editKey } from "../keys/key-form.js";
 import { href } from "../lib/address.js";
 import { PAGE_INFO, read } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { formatEnum, formatTime } from "../lib/format.js";
-import { describeScope, isComplete } from "../lib/scopes.js";
-import { can } from "../lib/viewer.js";
-import { scopeBar, scopeIn } from "../scopes/scope-bar.js";
+import { describeScope, isComplete, scopeOf } from "../lib/scopes.js";
+import { can, viewer } from "../lib/viewer.js";
+import { allowedKinds, scopeBar, scopeIn } from "../scopes/scope-bar.js";
 import { scopesScreen } from "../scopes/scopes.js";
 import { actionsColumn, dash, nameCell, timeCell } from "../ui/cells.js";
 import { badge, button } from "../ui/controls.js";
@@ -16,9 +16,9 @@ import { pagedTable } from "../ui/table.js";
 import { whileBusy } from "../ui/toast.js";
 import { valueCell } from "../ui/values.js";
 
-const HISTORY = `query ($scope: ScopeInput!, $key: String, $first: Int!, $after: String) {
-  history(scope: $scope, key: $key, first: $first, after: $after) {
-    nodes { kind key version at valueKept value tokenName origin { project workflow run } } ${PAGE_INFO}
+const HISTORY = `query ($scope: ScopeInput!, $key: String, $origin: RunInput, $above: Boolean!, $first: Int!, $after: String) {
+  history(scope: $scope, key: $key, origin: $origin, above: $above, first: $first, after: $after) {
+    nodes { kind scopeKind key version at valueKept value tokenName origin { project workflow run } } ${PAGE_INFO}
   }
 }`;
 
@@ -32,7 +32,11 @@ function keptValue({ kind, key, valueKept, value }) {
 
 function author({ tokenName, origin }) {
   const place = origin && [origin.workflow ?? origin.project, origin.run].filter(Boolean).join(" / ");
-  return [nameCell(tokenName), place && h("p", { class: "subtitle" }, nameCell(place))];
+  const run = origin && scopeOf("RUN", origin);
+  const isLinked = run && isComplete(run) && allowedKinds().includes("RUN") && !viewer.pin;
+  const label =
+    place && (isLinked ? h("a", { href: href("history", run) }, nameCell(place)) : nameCell(place));
+  return [nameCell(tokenName), label && h("p", { class: "subtitle" }, label)];
 }
 
 export function historyScreen({ params, signal }) {
@@ -40,10 +44,14 @@ export function historyScreen({ params, signal }) {
   if (!isComplete(scope)) return scopesScreen({ params });
   const { key } = params;
   const reload = () => table.reload();
+  const { kind, ...ids } = scope;
+  const isTimeline = kind === "RUN" && !key;
+  const filters = { scope, key, above: isTimeline, origin: isTimeline ? ids : null };
+  const homeOf = (change) => scopeOf(change.scopeKind, scope);
   const keyLink = (change) =>
-    h("a", { href: href("history", { ...scope, key: change.key }) }, nameCell(change.key));
+    h("a", { href: href("history", { ...homeOf(change), key: change.key }) }, nameCell(change.key));
   const putBack = (change) =>
-    editKey(scope, change.key, reload, {
+    editKey(homeOf(change), change.key, reload, {
       title: `Put back the value of ${formatTime(change.at)} UTC`,
       value: change.value,
     });
@@ -51,13 +59,14 @@ export function historyScreen({ params, signal }) {
   const table = pagedTable({
     label: "Changes",
     signal,
-    load: async (paging) => (await read(HISTORY, { scope, key, ...paging })).history,
+    load: async (paging) => (await read(HISTORY, { ...filters, ...paging })).history,
     columns: [
       !key && { title: "Key", class: "lead", cell: keyLink },
+      isTimeline && { title: "Scope", cell: ({ scopeKind }) => formatEnum(scopeKind) },
       { title: "At (UTC)", class: "wraps", cell: ({ at }) => timeCell(at) },
       { title: "Change", cell: ({ kind }) => badge(formatEnum(kind), TONES[kind]) },
       { title: "Value", class: "fill", cell: keptValue },
-      { title: "By", cell: author },
+      { title: "By", cell: isTimeline ? ({ tokenName }) => nameCell(tokenName) : author },
       actionsColumn({
         label: "Put Back",
         allowed: can("KEY_WRITE"),
@@ -77,7 +86,12 @@ export function historyScreen({ params, signal }) {
       table.element,
     ];
   }
-  const description =
-    "Who changed this scope's own keys. What a run wrote to a wider scope is in that scope's history.";
-  return [pageHeader({ title: "History", description, actions }), scopeBar("history", scope), table.element];
+  const heading = isTimeline
+    ? {
+        title: "Timeline",
+        description:
+          "The changes to this run's keys, and those that it made to its workflow's, its project's and the account's.",
+      }
+    : { title: "History", description: "Who changed this scope's own keys." };
+  return [pageHeader({ ...heading, actions }), scopeBar("history", scope), table.element];
 }

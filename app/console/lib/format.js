@@ -8,6 +8,9 @@ export const formatTime = (time) => new Date(time).toISOString().slice(0, 19).re
 /** KEY_READ as "Key read". */
 export const formatEnum = (name) => name[0] + name.slice(1).toLowerCase().replaceAll("_", " ");
 
+/** The label of each of an enum's names, for a list of choices. */
+export const labelled = (names) => Object.fromEntries(names.map((name) => [name, formatEnum(name)]));
+
 export const quoted = (name) => `“${name}”`;
 
 /** a, b and c. */

@@ -1,10 +1,18 @@
 // Naming a scope in a form.
 
 import { h } from "../lib/dom.js";
+import { labelled } from "../lib/format.js";
 import { ID_LABELS, SCOPE_IDS, scopeOf } from "../lib/scopes.js";
-import { field, input } from "../ui/controls.js";
+import { field, input, select } from "../ui/controls.js";
 import { textIn } from "../ui/readers.js";
-import { pinnedId } from "./scope-bar.js";
+import { allowedKinds, pinnedId } from "./scope-bar.js";
+
+/** A choice of the kinds that the token reaches, and the fields for the chosen kind's ids. */
+export function scopeChooser() {
+  const kind = select(labelled(allowedKinds()));
+  const { element, read } = scopeFields(kind);
+  return { kind: field("Scope", kind), ids: element, read };
+}
 
 /**
  * A field for each id that the chosen kind needs.

@@ -12,11 +12,11 @@ import { importOptions } from "./import-options.js";
 const COUNTS = { created: "To create", replaced: "To replace", unchanged: "Unchanged", skipped: "To skip" };
 
 const IMPORT = `mutation (
-  $store: String!, $file: Upload!, $dryRun: Boolean!,
+  $store: String!, $file: Upload!, $dryRun: Boolean!, $idempotencyKey: String,
   $keyColumn: String, $timeColumn: String, $timeZone: String!, $overwrite: Boolean!
 ) {
   importEntries(
-    store: $store, file: $file, dryRun: $dryRun,
+    store: $store, file: $file, dryRun: $dryRun, idempotencyKey: $idempotencyKey,
     keyColumn: $keyColumn, timeColumn: $timeColumn, timeZone: $timeZone, overwrite: $overwrite
   ) { ${Object.keys(COUNTS).join(" ")} removed columns ignoredColumns }
 }`;
@@ -56,18 +56,23 @@ export function importDialog(store, onDone) {
   let file = null;
   let headers = [];
 
-  async function send(dryRun) {
+  async function send(dryRun, idempotencyKey) {
     const bar = h("progress", { max: 1, value: 0 });
     const step = h("span", null, "Uploading…");
     fill(report, h("label", { class: "progress" }, step, bar));
     controls.disabled = submit.disabled = true;
     try {
-      const data = await upload(IMPORT, { store: store.id, dryRun, ...options.read() }, file, (share) => {
-        bar.value = share;
-        if (share < 1) return;
-        bar.removeAttribute("value");
-        fill(step, dryRun ? "Checking every row…" : "Importing…");
-      });
+      const data = await upload(
+        IMPORT,
+        { store: store.id, dryRun, idempotencyKey, ...options.read() },
+        file,
+        (share) => {
+          bar.value = share;
+          if (share < 1) return;
+          bar.removeAttribute("value");
+          fill(step, dryRun ? "Checking every row…" : "Importing…");
+        },
+      );
       return data.importEntries;
     } finally {
       controls.disabled = false;
@@ -117,12 +122,16 @@ export function importDialog(store, onDone) {
       report,
     ],
     onDone,
-    async action() {
+    async action({ idempotencyKey }) {
       if (submit.disabled) throw new Error("Choose a file, and wait for its preview.");
       try {
-        return outcome(await send(false));
+        return outcome(await send(false, idempotencyKey));
       } catch (error) {
-        if (error.uncertain) error.message += " Look at the store first: importing twice can add rows twice.";
+        if (error.uncertain) {
+          error.message += " Press Import again: no row is added twice.";
+          fill(report, h("h3", null, file?.name));
+          submit.disabled = false;
+        }
         picker.value = "";
         throw error;
       }

@@ -6,8 +6,7 @@ import { counted, quoted } from "../lib/format.js";
 import { notice } from "../ui/controls.js";
 import { confirmDialog } from "../ui/dialog.js";
 
-export const STORE_FIELDS =
-  "id name description valueSchema maxEntriesPerKey maxAgeDays entryCount exportUrl version";
+export const STORE_FIELDS = "id name description valueSchema maxEntriesPerKey maxAgeDays entryCount version";
 
 const CLEAR = "mutation ($store: String!) { removed: clearStore(store: $store) }";
 const DELETE = "mutation ($store: String!) { removed: deleteStore(store: $store) }";
@@ -22,7 +21,8 @@ export async function existingStore(store, fields) {
   return current;
 }
 
-export const downloadStore = (store) => download(store.exportUrl, `${store.name}.xlsx`);
+// Not its `exportUrl`, which has the prefix of a proxy only if the server was told of it.
+export const downloadStore = (store) => download(`/stores/${store.id}/export.xlsx`, `${store.name}.xlsx`);
 
 export const countedEntries = (count) => counted(count, "entry", "entries");
 

@@ -13,7 +13,7 @@ import { clearStore, deleteStore, downloadStore } from "./store-actions.js";
 import { editStore, newStore } from "./store-form.js";
 
 const STORES = `query ($first: Int!, $after: String) {
-  stores(first: $first, after: $after) { nodes { id name description maxEntriesPerKey maxAgeDays entryCount exportUrl createdAt } ${PAGE_INFO} }
+  stores(first: $first, after: $after) { nodes { id name description maxEntriesPerKey maxAgeDays entryCount createdAt } ${PAGE_INFO} }
   viewer { workspace { storeCount storeLimit } }
 }`;
 

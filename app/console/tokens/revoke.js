@@ -7,19 +7,30 @@ import { viewer } from "../lib/viewer.js";
 import { checkbox, notice } from "../ui/controls.js";
 import { confirmDialog } from "../ui/dialog.js";
 
-const MOST_NAMED = 20;
+const MOST_NAMED_OF_A_KIND = 10;
 const PREVIEW =
   "query ($id: ID!) { revocationPreview(id: $id) { count endsCaller dependents { kind name } } }";
 const REVOKE = "mutation ($id: ID!, $keepIssued: Boolean!) { revokeToken(id: $id, keepIssued: $keepIssued) }";
 
+const FATES = {
+  TOKEN: (name) => `The token ${name} is revoked.`,
+  TRIGGER: (name) => `The trigger ${name} is deleted.`,
+  INBOX: (name) => `The inbox for ${name} is deleted, and its address stops working.`,
+  WEBHOOK: (name) => `The webhook ${name} is paused until an admin resumes it.`,
+};
+
 function alsoEnded({ count, dependents }) {
-  const items = dependents
-    .slice(0, MOST_NAMED)
-    .map(({ kind, name }) => `The ${kind.toLowerCase()} ${quoted(name)}`);
-  if (count > items.length) items.push(`${formatCount(count - items.length)} more`);
+  // A few of each kind, so that hundreds of inboxes cannot hide the one webhook.
+  const items = Object.entries(FATES).flatMap(([kind, fate]) =>
+    dependents
+      .filter((each) => each.kind === kind)
+      .slice(0, MOST_NAMED_OF_A_KIND)
+      .map(({ name }) => fate(quoted(name))),
+  );
+  if (count > items.length) items.push(`And ${formatCount(count - items.length)} more.`);
   return notice(
     "warning",
-    "It also ends what was issued with it:",
+    "It also ends what was made with it:",
     h(
       "ul",
       null,

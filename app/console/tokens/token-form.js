@@ -2,13 +2,13 @@
 
 import { write } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
-import { formatEnum, quoted } from "../lib/format.js";
+import { labelled, quoted } from "../lib/format.js";
 import { SCOPE_IDS } from "../lib/scopes.js";
 import { can, viewer } from "../lib/viewer.js";
 import { allowedKinds } from "../scopes/scope-bar.js";
 import { scopeFields } from "../scopes/scope-fields.js";
 import { checkbox, FieldError, field, input, notice, select } from "../ui/controls.js";
-import { copyButton, formDialog, infoDialog } from "../ui/dialog.js";
+import { formDialog, secretDialog } from "../ui/dialog.js";
 import { linesIn, secondsIn, textIn } from "../ui/readers.js";
 import { describeReach, scopesReached, storesReached } from "./reach.js";
 import { PERMISSIONS, ROLES, roleOf } from "./roles.js";
@@ -17,8 +17,6 @@ const CREATE = `mutation ($input: TokenInput!, $workspace: String, $idempotencyK
   createToken(input: $input, workspace: $workspace, idempotencyKey: $idempotencyKey) { secret }
 }`;
 const PINS = { ACCOUNT: "No pin", PROJECT: "A project", WORKFLOW: "A workflow", RUN: "A run" };
-
-const labelled = (names) => Object.fromEntries(names.map((name) => [name, formatEnum(name)]));
 
 function checkboxes(legend, labels) {
   const choices = Object.entries(labels).map(([value, label]) => checkbox(label, { value, checked: true }));
@@ -106,15 +104,6 @@ function uselessness(token) {
   return "It reaches no store and no scope that its permissions are for.";
 }
 
-function showSecret(name, workspace, secret) {
-  const block = h("pre", { class: "code secret" }, secret);
-  infoDialog({
-    title: `The token ${quoted(name)} for ${quoted(workspace)}`,
-    body: [block, notice("warning", "Copy it now. It is never shown again.")],
-    actions: copyButton(block),
-  });
-}
-
 export function newToken(workspace, onDone) {
   const name = input({ required: true });
   const lifetime = input({ placeholder: "90d" });
@@ -168,7 +157,7 @@ export function newToken(workspace, onDone) {
         idempotencyKey,
       });
       dialog.close();
-      showSecret(token.name, workspace, createToken.secret);
+      secretDialog(`The token ${quoted(token.name)} for ${quoted(workspace)}`, createToken.secret);
     },
   });
   for (const event of ["input", "change"]) dialog.addEventListener(event, summarise);

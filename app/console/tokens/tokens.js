@@ -6,7 +6,7 @@ import { h } from "../lib/dom.js";
 import { formatEnum, quoted } from "../lib/format.js";
 import { SCOPE_FIELDS } from "../lib/scopes.js";
 import { viewer } from "../lib/viewer.js";
-import { actionsColumn, nameCell, timeCell } from "../ui/cells.js";
+import { actionsColumn, expiryColumn, nameCell, timeCell } from "../ui/cells.js";
 import { badge, button } from "../ui/controls.js";
 import { emptyState, pageHeader } from "../ui/page.js";
 import { pagedTable } from "../ui/table.js";
@@ -30,9 +30,6 @@ function accessCell({ permissions }) {
     : permissions.map((name) => badge(formatEnum(name)));
   return h("div", { class: "badges" }, badges);
 }
-
-const expiryCell = ({ expiresAt }) =>
-  expiresAt ? timeCell(expiresAt) : h("span", { class: "muted" }, "Never");
 
 export function tokensScreen({ params, signal }) {
   const other = viewer.operator ? params.workspace : undefined;
@@ -58,7 +55,7 @@ export function tokensScreen({ params, signal }) {
       { title: "Access", cell: accessCell },
       { title: "Reach", class: "prose", cell: ({ reach }) => reach.map((line) => h("p", null, line)) },
       { title: "Created On (UTC)", class: "wraps", cell: (token) => timeCell(token.createdAt) },
-      { title: "Expires On (UTC)", class: "wraps", cell: expiryCell },
+      expiryColumn,
       actionsColumn({ label: "Revoke", run: (token) => revokeToken(token, workspace, reload) }),
     ],
     empty: () =>

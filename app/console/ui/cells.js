@@ -30,6 +30,12 @@ export const countColumn = (title, count) => ({
   cell: (row) => formatCount(count(row)),
 });
 
+export const expiryColumn = {
+  title: "Expires On (UTC)",
+  class: "wraps",
+  cell: ({ expiresAt }) => (expiresAt ? timeCell(expiresAt) : h("span", { class: "muted" }, "Never")),
+};
+
 /**
  * The column of buttons, or false if the token allows none.
  * Each action is `{ label, run(row), allowed }`, and may have `when(row)`.

@@ -73,6 +73,9 @@ export function field(label, control, hint) {
   );
 }
 
+export const fieldGroup = (legend, ...fields) =>
+  h("fieldset", { class: "group" }, h("legend", null, legend), h("div", { class: "stack" }, fields));
+
 export function setFieldError(control, message) {
   control.setAttribute("aria-invalid", Boolean(message));
   fill(control.closest(".field").querySelector(":scope > .field-error"), message);

@@ -2,7 +2,7 @@
 
 import { h, uniqueId } from "../lib/dom.js";
 import { Cancelled } from "../lib/visit.js";
-import { button, iconButton } from "./controls.js";
+import { button, iconButton, notice } from "./controls.js";
 import { actionForm, isBusy } from "./form.js";
 import { toast, toastFailure } from "./toast.js";
 
@@ -113,10 +113,22 @@ export const confirmDialog = (options) => formDialog({ kind: "danger", ...option
 export const infoDialog = ({ title, body, actions, wide }) =>
   open(title, dialogContent(body, actions, closeButton("Done", "primary")), wide);
 
-/** With `keepTypedWork`, a form that was typed in stays open. */
+/**
+ * @param {string} title
+ * @param {string} secret
+ * @param {string} [use] What it is for.
+ */
+export function secretDialog(title, secret, use) {
+  const block = h("pre", { class: "code secret" }, secret);
+  const body = [use && h("p", null, use), block, notice("warning", "Copy it now. It is never shown again.")];
+  // It is as costly to lose as typed work, so it also outlasts a change of screen.
+  infoDialog({ title, body, actions: copyButton(block) }).toggleAttribute("data-lasting");
+}
+
+/** With `keepTypedWork`, a form that was typed in stays open, and so does a secret. */
 export function closeDialogs({ keepTypedWork = false } = {}) {
   for (const dialog of document.querySelectorAll("dialog"))
-    if (!(keepTypedWork && hasTypedWork(dialog))) dialog.close();
+    if (!(keepTypedWork && dialog.matches("[data-edited], [data-lasting]"))) dialog.close();
 }
 
 /** Copies the text of `source`, or selects it where the clipboard is closed to pages, as on plain HTTP. */

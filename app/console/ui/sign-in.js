@@ -1,9 +1,10 @@
 // The way in, shared by the console and GraphiQL.
 
 import { serverUrl } from "../lib/address.js";
+import { exchangeCode } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
-import { exchangeCode, takeLinkCode } from "../lib/sign-in-link.js";
-import { currentToken, signOut } from "../lib/token.js";
+import { takeLinkCode } from "../lib/sign-in-link.js";
+import { claimAddress, currentToken, signOut } from "../lib/token.js";
 import { signIn } from "../lib/viewer.js";
 import { button, field, input, notice } from "./controls.js";
 import { actionForm } from "./form.js";
@@ -38,9 +39,14 @@ function signInScreen(reason, onSignedIn) {
 export function requireSignIn(onSignedIn, onSignedOut) {
   const plainTitle = document.title;
 
+  function welcome() {
+    claimAddress();
+    onSignedIn();
+  }
+
   function ask(reason) {
     onSignedOut();
-    signInScreen(reason, onSignedIn);
+    signInScreen(reason, welcome);
   }
 
   async function enter(token) {
@@ -50,7 +56,7 @@ export function requireSignIn(onSignedIn, onSignedOut) {
       if (error.code === "UNAUTHENTICATED") return signOut(error.message);
       return fill(document.body, panel(errorState(error, () => enter(token))));
     }
-    onSignedIn();
+    welcome();
   }
 
   async function follow(code) {
@@ -73,9 +79,11 @@ export function requireSignIn(onSignedIn, onSignedOut) {
   // Going back can restore a page from before signing out.
   addEventListener("pageshow", (event) => event.persisted && location.reload());
   addEventListener("hashchange", () => {
+    claimAddress();
     const code = takeLinkCode();
     if (code) follow(code);
   });
+  claimAddress();
   const code = takeLinkCode();
   const token = currentToken();
   if (code) follow(code);

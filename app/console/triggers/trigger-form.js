@@ -1,0 +1,110 @@
+// New Trigger.
+
+import { queueFields } from "../collections/queue-fields.js";
+import { askForCondition, conditionChips } from "../entries/filters.js";
+import { read, write } from "../lib/api.js";
+import { fill, h } from "../lib/dom.js";
+import { quoted } from "../lib/format.js";
+import { viewer } from "../lib/viewer.js";
+import { scopeChooser } from "../scopes/scope-fields.js";
+import { storeNames } from "../tokens/reach.js";
+import { button, checkbox, field, fieldGroup, input, select } from "../ui/controls.js";
+import { formDialog } from "../ui/dialog.js";
+import { textIn } from "../ui/readers.js";
+import { whileBusy } from "../ui/toast.js";
+
+const CREATE = `mutation ($name: String!, $source: TriggerSource!, $target: CollectionInput!) {
+  createTrigger(name: $name, source: $source, target: $target) { id }
+}`;
+const SCHEMA = "query ($id: String!) { store(store: $id) { id valueSchema } }";
+
+function keyFields() {
+  const scope = scopeChooser();
+  const below = checkbox("Also the scopes below it");
+  return {
+    element: h("div", { class: "stack" }, scope.kind, scope.ids, below),
+    read: (prefix) => ({ keys: { scope: scope.read(), prefix, below: below.box.checked } }),
+  };
+}
+
+/** @param {Map<string, string>} stores */
+function entryFields(stores) {
+  const store = select(Object.fromEntries(stores), null, { onchange: () => setConditions([]) });
+  const chips = h("div", { class: "actions" });
+  let where = [];
+
+  function setConditions(conditions) {
+    where = conditions;
+    fill(chips, conditionChips(where, setConditions), add);
+  }
+
+  async function addCondition() {
+    const found = await read(SCHEMA, { id: store.value });
+    if (!found.store) throw new Error("That store has been deleted.");
+    askForCondition(found.store, (condition) => setConditions([...where, condition]));
+  }
+
+  const add = button("Add Filter", whileBusy(addCondition), { icon: "plus" });
+  setConditions([]);
+  return {
+    element: h("div", { class: "stack" }, field("Store", store), chips),
+    read: (keyPrefix) => ({ entries: { store: store.value, keyPrefix, where } }),
+  };
+}
+
+export async function newTrigger(onDone) {
+  const stores = await storeNames(viewer.workspace.name);
+  const name = input({ required: true });
+  const prefix = input();
+  const sources = { keys: keyFields(), entries: entryFields(stores) };
+  const kinds = {
+    keys: "The keys of a scope",
+    ...(stores.size > 0 && { entries: "The entries of a store" }),
+  };
+  const kind = select(kinds, "keys", { onchange: showSource });
+  const target = queueFields("Where its events go");
+
+  function showSource() {
+    for (const [each, { element }] of Object.entries(sources)) element.hidden = each !== kind.value;
+  }
+
+  showSource();
+  formDialog({
+    title: "New Trigger",
+    submit: "Create Trigger",
+    wide: true,
+    body: [
+      field("Name", name),
+      fieldGroup(
+        "What it watches",
+        h(
+          "div",
+          { class: "columns" },
+          field("Changes to", kind),
+          field("Key prefix", prefix, "Empty: every key."),
+        ),
+        sources.keys.element,
+        sources.entries.element,
+      ),
+      target.element,
+    ],
+    blame: { ...target.blame, "The trigger's name": name, ALREADY_EXISTS: name },
+    onDone,
+    async action({ uncertain }) {
+      const trigger = {
+        name: textIn(name),
+        source: sources[kind.value].read(textIn(prefix)),
+        target: target.read(),
+      };
+      try {
+        await write(CREATE, trigger);
+      } catch (error) {
+        // Names are unique, so a repeat makes no second trigger. Under another name it would.
+        if (uncertain && error.code === "ALREADY_EXISTS")
+          error.message += " Cancel, and see if it is this one.";
+        throw error;
+      }
+      return `Created ${quoted(trigger.name)}.`;
+    },
+  });
+}

@@ -1,0 +1,96 @@
+// A workspace's triggers.
+
+import { queueLink } from "../collections/queue-link.js";
+import { describeCondition } from "../entries/filters.js";
+import { PAGE_INFO, read, write } from "../lib/api.js";
+import { h } from "../lib/dom.js";
+import { listed, quoted } from "../lib/format.js";
+import { describeScope, SCOPE_FIELDS } from "../lib/scopes.js";
+import { can, viewer } from "../lib/viewer.js";
+import { storeNames } from "../tokens/reach.js";
+import { actionsColumn, expiryColumn, nameCell } from "../ui/cells.js";
+import { button } from "../ui/controls.js";
+import { confirmDialog } from "../ui/dialog.js";
+import { emptyState, pageHeader } from "../ui/page.js";
+import { pagedTable } from "../ui/table.js";
+import { whileBusy } from "../ui/toast.js";
+import { newTrigger } from "./trigger-form.js";
+
+const TRIGGERS = `query ($first: Int!, $after: String) {
+  triggers(first: $first, after: $after) {
+    nodes {
+      id name scope { ${SCOPE_FIELDS} } below store prefix where
+      targetScope { ${SCOPE_FIELDS} } collection expiresAt
+    }
+    ${PAGE_INFO}
+  }
+}`;
+const DELETE = "mutation ($id: ID!) { deleteTrigger(id: $id) }";
+
+async function load(paging) {
+  const { triggers } = await read(TRIGGERS, paging);
+  const names = triggers.nodes.some(({ store }) => store) ? await storeNames(viewer.workspace.name) : null;
+  return {
+    ...triggers,
+    nodes: triggers.nodes.map((each) => ({ ...each, storeName: names?.get(each.store) })),
+  };
+}
+
+function sourceCell({ scope, below, store, storeName, prefix, where }) {
+  const source = scope
+    ? `Keys in ${describeScope(scope)}${below ? ", and in the scopes below" : ""}`
+    : `Entries of ${quoted(storeName ?? store)}`;
+  const tests = [prefix && `the key starts with ${quoted(prefix)}`, ...where.map(describeCondition)].filter(
+    Boolean,
+  );
+  return [h("p", null, source), tests.length > 0 && h("p", { class: "subtitle" }, `If ${listed(tests)}`)];
+}
+
+function deleteTrigger({ id, name, collection }, onDone) {
+  confirmDialog({
+    title: `Delete ${quoted(name)}?`,
+    body: h(
+      "p",
+      null,
+      `Changes will no longer reach the queue ${quoted(collection)}. The events that are in it stay.`,
+    ),
+    submit: "Delete Trigger",
+    onDone,
+    action: () => write(DELETE, { id }).then(() => `Deleted ${quoted(name)}.`),
+  });
+}
+
+export function triggersScreen({ signal }) {
+  const reload = () => table.reload();
+  const table = pagedTable({
+    label: "Triggers",
+    signal,
+    load,
+    columns: [
+      { title: "Name", class: "lead", cell: ({ name }) => nameCell(name) },
+      { title: "Watches", class: "prose", cell: sourceCell },
+      {
+        title: "Adds To",
+        class: "prose",
+        cell: (trigger) => queueLink(trigger.targetScope, trigger.collection),
+      },
+      expiryColumn,
+      actionsColumn({ label: "Delete", run: (trigger) => deleteTrigger(trigger, reload) }),
+    ],
+    empty: () =>
+      emptyState(
+        "trigger",
+        "No triggers yet",
+        "With one, a workflow hears of each change without asking for it.",
+      ),
+  });
+  const create = whileBusy(() => newTrigger(reload));
+  return [
+    pageHeader({
+      title: "Triggers",
+      description: "Each adds an event to a queue when a key or an entry changes.",
+      actions: can("KEY_WRITE") && button("New Trigger", create, { kind: "primary", icon: "plus" }),
+    }),
+    table.element,
+  ];
+}

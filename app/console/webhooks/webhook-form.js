@@ -1,0 +1,194 @@
+// New Webhook and Edit Webhook.
+
+import { queueFields } from "../collections/queue-fields.js";
+import { read, write } from "../lib/api.js";
+import { h } from "../lib/dom.js";
+import { listed, quoted } from "../lib/format.js";
+import { stringify } from "../lib/json.js";
+import { checkbox, FieldError, field, fieldGroup, input, numberInput } from "../ui/controls.js";
+import { confirmFirst, formDialog } from "../ui/dialog.js";
+import { linesIn, secondsIn, textIn, wholeNumberIn } from "../ui/readers.js";
+import { showSecret } from "./webhook-actions.js";
+
+const CREATE = `mutation ($input: WebhookInput!, $idempotencyKey: String) {
+  issued: createWebhook(input: $input, idempotencyKey: $idempotencyKey) { secret }
+}`;
+const UPDATE = `mutation (
+  $id: ID!, $url: String, $headers: JSON, $maxAttempts: Int, $concurrency: Int,
+  $rateLimit: RateLimitInput, $removeRateLimit: Boolean!
+) {
+  updateWebhook(
+    id: $id, url: $url, headers: $headers, maxAttempts: $maxAttempts, concurrency: $concurrency,
+    rateLimit: $rateLimit, removeRateLimit: $removeRateLimit
+  ) { id }
+}`;
+// A workspace has no more webhooks than fit on this page.
+const SETTINGS = `{
+  webhooks(first: 1000) { nodes { id name url headerNames maxAttempts concurrency rateLimit { name limit perSeconds } } }
+}`;
+
+const DEFAULTS = { url: "", headerNames: [], maxAttempts: 10, concurrency: 8, rateLimit: null };
+const EDITABLE = {
+  url: "URL",
+  maxAttempts: "Attempts",
+  concurrency: "Requests at once",
+  rateLimit: "Rate limit",
+};
+
+/** The headers by name, or undefined if none were typed. */
+function headersIn(control) {
+  const headers = new Map();
+  for (const line of linesIn(control)) {
+    const [, name, text] = /^([^:\s]+)\s*:\s*(.*)$/.exec(line) ?? [];
+    if (!name) throw new FieldError(control, "Give each line a name, a colon and a text.");
+    if (headers.has(name.toLowerCase())) throw new FieldError(control, `${quoted(name)} is given twice.`);
+    headers.set(name.toLowerCase(), text);
+  }
+  return headers.size ? headers : undefined;
+}
+
+function rateFields(stored) {
+  const isOn = checkbox("Limit the rate of requests", { checked: Boolean(stored), onchange: show });
+  const limit = numberInput({ required: true, value: stored?.limit });
+  const window = input({ required: true, value: stored && `${stored.perSeconds}s`, placeholder: "1m" });
+  const name = input({ required: true, value: stored?.name });
+  const fields = h(
+    "div",
+    { class: "columns" },
+    field("Most requests", limit),
+    field("In any", window),
+    field("Name of the limit", name, "Workflows can share it."),
+  );
+
+  function show() {
+    fields.hidden = !isOn.box.checked;
+  }
+
+  show();
+  return {
+    body: [isOn, fields],
+    blame: { perSeconds: window },
+    read: () =>
+      isOn.box.checked
+        ? { name: textIn(name), limit: wholeNumberIn(limit, 1, 10_000), perSeconds: secondsIn(window) }
+        : null,
+  };
+}
+
+function settingFields(stored) {
+  const url = input({ required: true, value: stored.url, placeholder: "https://" });
+  const headers = h("textarea", { rows: 2, spellcheck: "false", placeholder: "Authorization: Bearer …" });
+  const hasHeaders = stored.headerNames.length > 0;
+  const headersHint = hasHeaders
+    ? `It sends ${listed(stored.headerNames)}. What you type here replaces them all.`
+    : "One on each line. Their texts are never shown again.";
+  const noHeaders = checkbox("Remove the stored headers");
+  const attempts = numberInput({ required: true, value: stored.maxAttempts });
+  const concurrency = numberInput({ required: true, value: stored.concurrency });
+  const rate = rateFields(stored.rateLimit);
+  return {
+    element: fieldGroup(
+      "Where it sends them",
+      field("URL", url),
+      field("Headers", headers, headersHint),
+      hasHeaders && noHeaders,
+      h(
+        "div",
+        { class: "columns" },
+        field("Attempts", attempts, "Then the item is dead. Ten take about a day."),
+        field("Requests at once", concurrency),
+      ),
+      rate.body,
+    ),
+    blame: { ...rate.blame, "The url": url, "The host": url, header: headers },
+    read: () => ({
+      url: textIn(url),
+      headers: headersIn(headers) ?? (noHeaders.box.checked ? {} : undefined),
+      maxAttempts: wholeNumberIn(attempts, 1, 100),
+      concurrency: wholeNumberIn(concurrency, 1, 100),
+      rateLimit: rate.read(),
+    }),
+  };
+}
+
+export function newWebhook(onDone) {
+  const name = input({ required: true });
+  const source = queueFields("Whose items it takes, those already there included");
+  const settings = settingFields(DEFAULTS);
+  const dialog = formDialog({
+    title: "New Webhook",
+    submit: "Create Webhook",
+    wide: true,
+    body: [field("Name", name), source.element, settings.element],
+    blame: { ...source.blame, ...settings.blame, "The webhook's name": name },
+    onDone,
+    async action({ idempotencyKey }) {
+      const webhook = { name: textIn(name), source: source.read(), ...settings.read() };
+      const { issued } = await write(CREATE, { input: webhook, idempotencyKey }).catch((error) => {
+        throw error.code === "ALREADY_EXISTS"
+          ? new FieldError(name, "Another webhook has this name.")
+          : error;
+      });
+      dialog.close();
+      showSecret(webhook.name, issued.secret);
+    },
+  });
+}
+
+async function currentSettings(id) {
+  const found = (await read(SETTINGS)).webhooks.nodes.find((webhook) => webhook.id === id);
+  if (!found) throw new Error("This webhook has been deleted.");
+  return found;
+}
+
+const differences = (one, other) =>
+  Object.keys(EDITABLE).filter((name) => stringify(one[name]) !== stringify(other[name]));
+
+const originOf = (url) => URL.parse(url)?.origin;
+
+/** Ask before a colleague's change is replaced, and before the headers are lost. */
+async function confirmLosses(opened, current, changes) {
+  const theirs = differences(opened, current).filter(
+    (name) => name in changes && stringify(changes[name]) !== stringify(current[name]),
+  );
+  if (theirs.length)
+    await confirmFirst({
+      title: "Someone else has changed this webhook",
+      body: theirs.map((name) => h("p", null, `${EDITABLE[name]} is now ${stringify(current[name])}.`)),
+      yes: "Replace It",
+    });
+  const isMoved = changes.url && originOf(changes.url) !== originOf(current.url);
+  if (isMoved && current.headerNames.length && !changes.headers)
+    await confirmFirst({
+      title: "Drop the stored headers?",
+      body: h(
+        "p",
+        null,
+        `They are for the old host, so the new one will not get ${listed(current.headerNames)}.`,
+      ),
+      yes: "Drop Them",
+    });
+}
+
+export async function editWebhook({ id }, onDone) {
+  const opened = await currentSettings(id);
+  const settings = settingFields(opened);
+  formDialog({
+    title: `Edit ${quoted(opened.name)}`,
+    submit: "Save",
+    wide: true,
+    body: settings.element,
+    blame: settings.blame,
+    onDone,
+    async action() {
+      const typed = settings.read();
+      // Only what was edited is sent, so that a colleague's change to the rest stays.
+      const changes = Object.fromEntries(
+        ["headers", ...differences(opened, typed)].map((name) => [name, typed[name]]),
+      );
+      await confirmLosses(opened, await currentSettings(id), changes);
+      await write(UPDATE, { id, ...changes, removeRateLimit: changes.rateLimit === null });
+      return `Saved ${quoted(opened.name)}.`;
+    },
+  });
+}

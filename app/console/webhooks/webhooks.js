@@ -1,0 +1,103 @@
+// A workspace's webhooks, and how their deliveries are going.
+
+import { REFRESH_MILLISECONDS } from "../collections/collection-actions.js";
+import { queueLink } from "../collections/queue-link.js";
+import { PAGE_INFO, read } from "../lib/api.js";
+import { h } from "../lib/dom.js";
+import { formatCount, formatTime } from "../lib/format.js";
+import { SCOPE_FIELDS, SCOPE_IDS } from "../lib/scopes.js";
+import { repeat } from "../lib/timing.js";
+import { can, viewer } from "../lib/viewer.js";
+import { actionsColumn, nameCell } from "../ui/cells.js";
+import { badge, button } from "../ui/controls.js";
+import { emptyState, pageHeader } from "../ui/page.js";
+import { pagedTable } from "../ui/table.js";
+import { deleteWebhook, pause, resume, rotateSecret } from "./webhook-actions.js";
+import { editWebhook, newWebhook } from "./webhook-form.js";
+
+const WEBHOOKS = `query ($first: Int!, $after: String, $withCounts: Boolean!) {
+  webhooks(first: $first, after: $after) {
+    nodes {
+      id name url scope { ${SCOPE_FIELDS} } collectionName paused pauseReason throttledUntil
+      lastSuccessAt lastFailureAt lastFailure
+      collection @include(if: $withCounts) { ready delayed blocked leased dead }
+    }
+    ${PAGE_INFO}
+  }
+}`;
+
+const PAUSE_CAUSES = {
+  GONE: "The receiver answered 410 Gone.",
+  TOKEN_ENDED: "The token that set its URL has expired or was revoked.",
+};
+
+const note = (text) => text && h("p", { class: "subtitle" }, text);
+
+function queueCell({ scope, collectionName, collection }) {
+  const { ready, delayed, blocked, leased, dead } = collection ?? {};
+  const waiting = ready + delayed + blocked + leased;
+  return [
+    queueLink(scope, collectionName),
+    h(
+      "div",
+      { class: "badges" },
+      waiting > 0 && badge(`${formatCount(waiting)} waiting`),
+      dead > 0 && badge(`${formatCount(dead)} dead`, "danger"),
+    ),
+  ];
+}
+
+function stateBadge({ paused, throttledUntil, lastSuccessAt, lastFailureAt }) {
+  if (paused) return badge("Paused", "warning");
+  if (throttledUntil) return badge("Held back", "warning");
+  const isFailing = lastFailureAt && !(new Date(lastSuccessAt) > new Date(lastFailureAt));
+  return isFailing ? badge("Failing", "danger") : badge("Active", "good");
+}
+
+function stateCell(webhook) {
+  const { pauseReason, throttledUntil, lastSuccessAt, lastFailureAt, lastFailure } = webhook;
+  return [
+    stateBadge(webhook),
+    note(PAUSE_CAUSES[pauseReason]),
+    note(throttledUntil && `The receiver asked to wait until ${formatTime(throttledUntil)} UTC.`),
+    note(lastSuccessAt ? `Last delivery at ${formatTime(lastSuccessAt)} UTC.` : "Nothing delivered yet."),
+    note(lastFailure && `Last failure at ${formatTime(lastFailureAt)} UTC: ${lastFailure}`),
+  ];
+}
+
+export function webhooksScreen({ signal }) {
+  const reload = () => table.reload();
+  // One queue out of the token's reach would fail the whole page.
+  const withCounts = can("KEY_READ") && viewer.scopeKinds.length === Object.keys(SCOPE_IDS).length;
+  const allowed = can("KEY_WRITE");
+  const action = (label, run, when) => ({ label, allowed, when, run: (webhook) => run(webhook, reload) });
+  const actions = actionsColumn(
+    action("Edit", editWebhook),
+    action("Pause", pause, ({ paused }) => !paused),
+    action("Resume", resume, ({ paused }) => paused),
+    action("Rotate Secret", rotateSecret),
+    action("Delete", deleteWebhook),
+  );
+  const table = pagedTable({
+    label: "Webhooks",
+    signal,
+    load: async (paging) => (await read(WEBHOOKS, { withCounts, ...paging })).webhooks,
+    columns: [
+      { title: "Name", class: "lead", cell: ({ name, url }) => [nameCell(name), note(nameCell(url))] },
+      { title: "Takes From", cell: queueCell },
+      { title: "State", class: "prose", cell: stateCell },
+      actions && { ...actions, class: "row-actions many" },
+    ],
+    empty: () =>
+      emptyState("send", "No webhooks yet", "With a trigger, one calls your URL whenever something changes."),
+  });
+  repeat(reload, REFRESH_MILLISECONDS, signal);
+  return [
+    pageHeader({
+      title: "Webhooks",
+      description: "Each POSTs the items of a queue to a URL, and tries again when that fails.",
+      actions: allowed && button("New Webhook", () => newWebhook(reload), { kind: "primary", icon: "plus" }),
+    }),
+    table.element,
+  ];
+}

@@ -1,0 +1,108 @@
+import base64
+import hmac
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.console.network import Network
+from tests.harness import eventually
+from tests.harness.client import ACCOUNT
+
+NAME = "notify_accounts_payable_in_emea"
+SOURCE = {"scope": ACCOUNT, "collection": "events"}
+
+
+@pytest.fixture
+def webhook(api, receiver):
+    settings = {"name": NAME, "source": SOURCE, "url": receiver.url, "headers": {"X-Key": "a"}, "maxAttempts": 1}
+    return api.createWebhook(input=settings)["webhook"]
+
+
+def is_signed_with(request, secret):
+    signed = f"{request.headers['webhook-id']}.{request.headers['webhook-timestamp']}.".encode() + request.body
+    signature = hmac.digest(base64.b64decode(secret.removeprefix("whsec_")), signed, "sha256")
+    return base64.b64encode(signature).decode() in request.headers["webhook-signature"]
+
+
+def test_creating_and_rotating_survive_a_lost_answer(console, page, workspace, receiver):
+    network = Network(page)
+    console.open("webhooks").press("New Webhook")
+    console.fill({"Name": NAME, "Queue": "events", "URL": receiver.url, "Headers": "Authorization: Bearer a:b"})
+    secrets = []
+    for field, button in [("createWebhook", "Create Webhook"), ("rotateWebhookSecret", "Rotate Secret")]:
+        if secrets:
+            console.press(button)
+        network.lose_answer(field)
+        console.press(button)
+        expect(console.dialog).to_contain_text("may or may not")
+        secrets.append(console.secret_after(button))
+    expect(console.rows).to_have_count(1)
+
+    workspace.enqueue("events", 1)
+    [request] = eventually(lambda: receiver.requests)
+    assert request.headers["Authorization"] == "Bearer a:b"
+    assert len(set(secrets)) == 2 and all(is_signed_with(request, secret) for secret in secrets)
+    expect(page.locator("body")).not_to_contain_text("whsec_")
+
+
+def test_a_webhook_shows_its_last_failure_and_is_paused_resumed_and_deleted(console, api, workspace, receiver, webhook):
+    receiver.answer = lambda request: 500
+    workspace.enqueue("events", 1)
+    eventually(lambda: api.collection(**SOURCE)["dead"])
+    console.open("webhooks")
+    for text in ["Failing", "The receiver answered 500.", "1 dead"]:
+        expect(console.row(NAME)).to_contain_text(text)
+    console.press("Pause")
+    expect(console.cells("State")).to_contain_text("Paused")
+
+    receiver.answer = lambda request: 200
+    workspace.enqueue("events", 2)
+    console.press("Resume")
+    console.submit("Resume")
+    expect(console.cells("State")).to_contain_text("ActiveLast delivery")
+    console.press("Delete")
+    console.submit("Delete Webhook")
+    assert api.webhooks()["nodes"] == []
+
+
+def test_an_edit_keeps_a_colleagues_change_and_asks_before_any_loss(console, page, api, receiver, webhook):
+    console.open("webhooks").press("Edit")
+    moved = f"https://127.0.0.1:{receiver.port}/new"
+    console.fill({"URL": moved, "Attempts": "3"})
+    page.get_by_label("Limit the rate").check()
+    console.fill({"Most requests": "60", "In any": "1m", "Name of the limit": "erp"})
+    api.updateWebhook(id=webhook["id"], maxAttempts=5, concurrency=2)
+    console.press("Save")
+    expect(console.dialog.last).to_contain_text("Attempts is now 5.")
+    console.press("Replace It")
+    expect(console.dialog.last).to_contain_text("will not get x-key")
+    console.press("Drop Them")
+    expect(console.dialog).to_have_count(0)
+    [saved] = api.webhooks()["nodes"]
+    assert (saved["url"], saved["maxAttempts"], saved["concurrency"]) == (moved, 3, 2)
+    assert saved["rateLimit"] == {"name": "erp", "limit": 60, "perSeconds": 60}
+
+    console.press("Edit")
+    page.get_by_label("Limit the rate").uncheck()
+    console.submit("Save")
+    assert api.webhooks()["nodes"] == [saved | {"rateLimit": None}]
+
+
+def test_a_revocation_says_what_becomes_of_each_kind_of_dependent(console, workspace, receiver):
+    colleague = workspace.issue(name="former-colleague", role="ADMIN")
+    colleague.createWebhook(input={"name": NAME, "source": SOURCE, "url": receiver.url})
+    colleague.createTrigger(name="invoices", source={"keys": {"scope": ACCOUNT}}, target=SOURCE)
+    colleague.createInbox(scope=ACCOUNT, target={"key": "approval/7"})
+    console.open("tokens").press("Revoke", within=console.row("former-colleague"))
+    expect(console.dialog.get_by_role("listitem")).to_have_text(
+        [
+            "The trigger “invoices” is deleted.",
+            "The inbox for “approval/7” is deleted, and its address stops working.",
+            f"The webhook “{NAME}” is paused until an admin resumes it.",
+        ]
+    )
+    console.submit("Revoke Token")
+    console.open("webhooks")
+    expect(console.cells("State")).to_contain_text("was revoked")
+    console.press("Resume")
+    expect(console.dialog).to_contain_text("only if you trust it")
