@@ -70,7 +70,6 @@ async def import_entries(
         unpacked_bytes=settings.import_max_unpacked_bytes,
         key_characters=settings.import_max_key_characters,
     )
-
     key = None if dry_run else idempotency_key
 
     async def work(store: Store) -> ImportResult:
@@ -97,8 +96,10 @@ async def import_entries(
             # A repeat is owed its first result, even if the store as that left it would refuse the file.
             command = _refusing(refusal)
         await call.node.authenticator.confirm(call.access)
-        write = _Import(command, store, file_digest, options)
-        return preview or await call.write(once(write, call.access, key, "importEntries", store.id))
+        if preview:
+            return preview
+        write = _Import(command, Owner.of_store(store, reference), file_digest, options)
+        return await call.write(once(write, call.access, key, "importEntries", store.id))
 
     return await entry_writes.with_store(call, reference, Permission.STORE_CREATE, work)
 
@@ -114,17 +115,17 @@ class _Import:
     """An import's command, as a write that can be retried."""
 
     def __init__(
-        self, command: Command[ImportResult], store: Store, file_digest: str | None, options: ImportOptions
+        self, command: Command[ImportResult], owner: Owner, file_digest: str | None, options: ImportOptions
     ) -> None:
         self.needs: Sequence[Address] = command.needs
         self.size = command.size
-        self._command, self._store, self._file_digest, self._options = command, store, file_digest, options
+        self._command, self._owner, self._file_digest, self._options = command, owner, file_digest, options
 
     async def apply(self, batch: Batch) -> ImportResult:
         return await self._command.apply(batch)
 
     def owner(self) -> Owner:
-        return Owner.of_store(self._store)
+        return self._owner
 
     def arguments(self) -> object:
         options = self._options

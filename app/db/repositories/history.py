@@ -227,8 +227,8 @@ async def page(
 ) -> tuple[list[Change], bool]:
     """Up to `first` of the changes whose versions lie between `after` and `before`, and whether there are more."""
     match selections:
-        case [Selection(key=str(key), origin=None) as only] if newest_first and only.end == NEVER:
-            return await _page_of_key(snapshot, only, key, after, before, first, budget)
+        case [Selection(key=str(name), origin=None) as only] if newest_first and only.end == NEVER:
+            return await _page_of_key(snapshot, only, name, after, before, first, budget)
     found = []
     for selection in selections:
         scope, key, origin = selection.scope, selection.key, selection.origin
