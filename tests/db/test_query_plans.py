@@ -14,12 +14,14 @@ from app.db.repositories import (
     entry_retention,
     entry_scans,
     entry_writes,
+    history,
+    idempotency,
     overview,
     stores,
     tokens,
 )
 from app.db.repositories.entries import TIME_ORDER, Shape
-from app.db.tables import ENTRIES, ITEMS, STORES
+from app.db.tables import CHANGES, ENTRIES, ITEMS, STORES
 from app.domain.clock import NEVER
 from tests.harness.server import Server
 
@@ -50,6 +52,21 @@ ENTRY_INDEXES = [
 ]
 ITEM = {"workspace": 1, "scope": "", "collection": "new", "id": 0, "due_at": 0, "start": 0}
 NAMED = {"workspace": 2, "id": "1", "name": "n", "digest": "d", "start": ""}
+CHANGE = {"workspace": 1, "scope": "s", "key": "", "version": 1, "after": 1, "before": NEVER, "low": "a", "high": "z"}
+PAGE, SCOPES = CHANGE | {"start": -NEVER, "end": NEVER}, CHANGE | {"start": "t", "end": "u"}
+HISTORY_INDEXES = [
+    (CHANGES.by_id, CHANGE, "changes_pkey"),
+    (history._OLDEST, CHANGE, "changes_pkey"),
+    (history._GAP_AROUND, CHANGE, "removals_by_key"),
+    (history._LAST_REMOVAL, CHANGE | {"key": "z"}, "removals_by_key"),
+    (history._of_scope(False, False, False), PAGE, "changes_by_scope"),
+    (history._of_scope(False, False, False), PAGE | {"after": 4_990}, "changes_by_scope"),
+    (history._of_scope(True, False, False), PAGE, "changes_by_scope"),
+    (history._of_scope(True, False, False), PAGE | {"before": 10}, "changes_by_scope"),
+    (history._of_scope(True, False, False), PAGE | {"scope": "t"}, "changes_by_scope"),
+    (history._UNDER, SCOPES, "changes_by_scope"),
+    (idempotency._OWNED, SCOPES, "idempotency_records_by_owner"),
+]
 INDEXES = [
     (ENTRIES.by_id, ENTRY, "entries_pkey"),
     (ITEMS.by_id, ITEM, "items_pkey"),
@@ -98,6 +115,35 @@ def test_each_statement_uses_its_own_index(postgres, tmp_path, others):
         entry_plans = [server.run(plan_of, statement, ENTRY) for statement, _ in ENTRY_INDEXES]
     assert [re.search(r"using (\w+)", plan)[1] for plan in plans] == [index for *_, index in INDEXES]
     assert list(map(entry_indexes_in, entry_plans)) == [indexes for _, indexes in ENTRY_INDEXES]
+
+
+def test_history_and_records_cost_a_few_pages_however_many_there_are(postgres, tmp_path):
+    """The index alone does not tell: PostgreSQL ends a range of several columns only where the first one ends."""
+
+    async def cost_of(statement, parameters):
+        sql, arguments = statement.render(dialect(), parameters | {"limit": 2})
+        async with server.node.database.snapshot() as snapshot:
+            plan = str(await snapshot.run(f"EXPLAIN (ANALYZE, BUFFERS) {sql}", *arguments))
+        return re.search(r"using (\w+)", plan)[1], int(re.search(r"hit=(\d+)", plan)[1]) < 10
+
+    with Server(tmp_path, postgres.new_database()) as server:
+        many = "FROM generate_series(1, 5000) AS n"
+        server.sql(f"INSERT INTO changes SELECT 1, n, 's', 'k' || n, 'EXPIRED', {NEVER - 1}, 0, '', 1, NULL {many}")
+        server.sql(f"INSERT INTO idempotency_records SELECT 1, n, '', {NEVER}, 1, '1', 's' {many}")
+        for _ in ("before", "and after it has statistics"):
+            costs = [server.run(cost_of, statement, parameters) for statement, parameters, _ in HISTORY_INDEXES]
+            assert costs == [(index, True) for *_, index in HISTORY_INDEXES]
+            server.sql("ANALYZE")
+
+
+def test_sqlite_reads_history_and_records_by_the_same_indexes(tmp_path):
+    with Server(tmp_path) as server, closing(sqlite3.connect(server.node.database.path)) as connection:
+        for statement, parameters, index in HISTORY_INDEXES:
+            sql, arguments = statement.render(sqlite.dialect(), parameters | {"limit": 2})
+            [(*_, step)] = connection.execute(f"EXPLAIN QUERY PLAN {sql}", arguments)
+            assert index in step.replace("sqlite_autoindex_changes_1", "changes_pkey")
+            if statement not in (history._OLDEST, history._UNDER, idempotency._OWNED):
+                assert "version" in step
 
 
 def entry_indexes_in(plan):

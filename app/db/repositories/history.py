@@ -39,14 +39,17 @@ _AFTER, _BEFORE = (bindparam(name, type_=CHANGES.c.version.type) for name in ("a
 def _between(rows: Select[Any], *names: str, newest_first: bool = False) -> Select[Any]:
     """The rows that match in these columns, between two versions.
 
-    As one range, so that no planner reads the whole workspace in order of version in place of the index for them.
+    The last column and the version are one range, so that no planner reads the whole workspace in order of version.
+    That column also gets a plain bound, without which PostgreSQL would pass over an index that is partial.
     """
-    columns = [*(CHANGES.c[name] for name in names), CHANGES.c.version]
-    given = [bindparam(name, type_=CHANGES.c[name].type) for name in names]
-    inside = (tuple_(*columns) > tuple_(*given, _AFTER), tuple_(*columns) < tuple_(*given, _BEFORE))
-    return rows.where(*_OF_WORKSPACE, *inside).order_by(
-        *(column.desc() if newest_first else column for column in columns)
+    column, version = CHANGES.c[names[-1]], CHANGES.c.version
+    given, place = bindparam(column.name, type_=column.type), tuple_(column, version)
+    rows = rows.where(
+        *CHANGES.matching("workspace", *names[:-1]), place > tuple_(given, _AFTER), place < tuple_(given, _BEFORE)
     )
+    if newest_first:
+        return rows.where(column >= given).order_by(column.desc(), version.desc())
+    return rows.where(column <= given).order_by(column, version)
 
 
 _NOT_SET = select(CHANGES.c.version).where(literal_column(models.NOT_SET)).limit(_ONE)
