@@ -62,7 +62,8 @@ async def _all_pass(schema_text: str, group: Sequence[tuple[dict[str, Any], int]
                 await pace.rest()
         if jobs:
             await _run(schema_text, Job(run_all, (jobs,), limits.SCHEMA_CHECK_SECONDS))
-    except Refusal:
+    except Refusal as refusal:
+        refusal.__traceback__ = None  # its frames hold it and the values, in a cycle
         return False
     return True
 

@@ -7,6 +7,7 @@ from openpyxl import Workbook
 from sqlalchemy import LargeBinary
 
 from app.db import tables
+from tests.harness import eventually
 from tests.harness.client import RUN
 
 # Stands in every value of a World, so an answer that holds it has read one.
@@ -93,3 +94,12 @@ def workbook(*row):
     book.active.append(row)
     book.save(file)
     return file.getvalue()
+
+
+def fill_the_lesser_tables(api):
+    """Add to a World the rows that only some uses of a feature leave. The last lasts until the next sweep."""
+    api.addToCollection(scope=RUN, collection="grouped", value=1, itemKey="k")
+    api.addToCollection(scope=RUN, collection="outgoing", value=1)
+    eventually(lambda: api.webhooks(select="nodes { lastFailure }")["nodes"][0]["lastFailure"])
+    api.takeRateLimit(scope=RUN, name="many calls", limit=1_000, perSeconds=LONG, cost=500)
+    api.transact(steps=[{kind: {"scope": RUN, "key": "gone"}} for kind in ("increment", "delete")])

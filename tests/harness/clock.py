@@ -19,8 +19,8 @@ class _Timer:
 class ManualClock(Clock):
     """Stands still until it is moved. Use it from the server's event loop only."""
 
-    def __init__(self):
-        self._now = START
+    def __init__(self, start=START):
+        self._now = start
         self._timers = set()
 
     def now(self):

@@ -6,11 +6,14 @@ import threading
 from types import SimpleNamespace
 
 import pytest
+from sqlalchemy import select
 
 from app.db import tables
 from app.db.backends.sqlite import FILE_NAME
 from app.domain.clock import Clock
+from tests.access.world import World, fill_the_lesser_tables
 from tests.harness.client import PROJECT, refused
+from tests.harness.clock import ManualClock
 from tests.harness.postgres import find_programs, query
 from tests.harness.process import ServerProcess
 from tests.harness.server import Server
@@ -75,7 +78,8 @@ def test_what_pg_dump_wrote_can_be_restored_and_served(postgres, start_node, tmp
 @pytest.fixture
 def source(tmp_path, stack):
     """A stopped SQLite server with a row in every table, and what its client was told."""
-    server = stack.enter_context(Server(tmp_path / "data", clock=Clock()))
+    server = stack.enter_context(Server(tmp_path / "data", clock=ManualClock(Clock().now())))
+    fill_the_lesser_tables(World(server).admin)
     api = server.new_workspace(storeLimit=5)
     api.transact(steps=[{"set": {"scope": PROJECT, "key": str(n), "value": n}} for n in range(450)])
     api.atomicIncrement(scope=PROJECT, key="n", idempotencyKey="once")
@@ -103,9 +107,10 @@ def test_copy_to_keeps_every_row_and_all_that_clients_hold(source, postgres, ste
     assert finished.returncode == 0, finished.stderr
     total = 0
     for table in tables.ALL:
-        rows = set(source.server.sql(f"SELECT * FROM {table.name}"))
+        everything = str(select(table.sql))  # by name, since migrations leave the columns in another order on each
+        rows = set(source.server.sql(everything))
         assert rows, table.name
-        assert set(query(url, f"SELECT * FROM {table.name}")) == rows
+        assert set(query(url, everything)) == rows
         total += len(rows)
     assert f"{total}/{total}" in finished.stderr
 

@@ -1,12 +1,13 @@
 """Creating, limiting and deleting workspaces."""
 
 from app.db import tables
-from tests.access.world import STORE, World, rows
+from tests.access.world import STORE, World, fill_the_lesser_tables, rows
 from tests.harness.client import refused
 
 
 def test_deleting_a_workspace_removes_all_that_it_holds_and_nothing_else(server):
     doomed, spared = World(server), World(server)
+    fill_the_lesser_tables(doomed.admin)
     number, others = doomed.number(), rows(server, spared.number())
     assert {table for table, _ in rows(server, number)} == {
         table.name for table in (tables.WORKSPACES, *tables.OF_A_WORKSPACE)
