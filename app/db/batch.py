@@ -9,7 +9,7 @@ from msgspec.structs import astuple
 from app.db.database import Columns, Transaction
 from app.db.notifier import Change
 from app.db.statements import Statement
-from app.db.tables import ENTRIES, ITEMS, KEYS, WITHHELD, WORKSPACES, Id, Row, Table
+from app.db.tables import ENTRIES, ITEMS, KEYS, TRIGGERS, WITHHELD, WORKSPACES, Id, Row, Table
 from app.db.usage import Usage
 from app.domain import history
 from app.domain.expiry import live
@@ -44,6 +44,7 @@ class Batch:
         self._unloaded_from = 0  # how far `_load_overwritten` has come
         self._keep(WORKSPACES, transaction.workspaces)
         self._usage = Usage(self._rows[WORKSPACES].values(), lifted, self.now)
+        self._has_triggers = any(workspace.triggers_stamp for workspace in self._rows[WORKSPACES].values())
         self.next_number = self._usage.next_number
         self.counter_jumps = self._usage.jumps
 
@@ -51,6 +52,11 @@ class Batch:
     def is_full(self) -> bool:
         """Whether it holds so much that further work should wait for the next batch."""
         return max(self._loaded_bytes, self._written_bytes) > BATCH_BYTES or len(self._accepted) > 2 * BATCH_ROWS
+
+    @property
+    def involves_triggers(self) -> bool:
+        """Whether any of its workspaces has had a trigger, or a command has touched one."""
+        return self._has_triggers or TRIGGERS in self._rows
 
     async def load(self, addresses: Iterable[Address]) -> None:
         """Fetch rows ahead of their use, with one statement a table."""

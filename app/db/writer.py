@@ -3,8 +3,8 @@
 import asyncio
 import logging
 from collections import Counter, deque
-from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Sequence
+from contextlib import asynccontextmanager, contextmanager, suppress
 from itertools import islice
 from typing import Any, Generic, TypeVar
 
@@ -28,7 +28,7 @@ _QUEUE_BYTES = 256 * MIB
 CHUNK_ROWS = 200
 CHUNK_BYTES = 2 * MIB
 _CATCH_UP_COMMITS = 20
-_NEXT_CHUNK_SECONDS = 0.005
+_NEXT_CHUNK_SECONDS = 0.1
 # After a commit of more chunks than this, a few small writes of quiet workspaces go first.
 _LARGE_COMMIT_CHUNKS = 2
 _QUIET_JOBS = 16
@@ -116,18 +116,20 @@ class Writer:
         self,
         database: Database,
         capacity: int,
-        after_command: Callable[[Batch], Awaitable[None]],
-        before_commit: Callable[[Batch], Awaitable[None]],
+        fire_triggers: Callable[[Batch], Awaitable[None]],
+        record_history: Callable[[Batch], Awaitable[None]],
         on_commit: Callable[[int], object],
     ) -> None:
         self._database = database
         self._capacity = capacity
-        self._after_command = after_command
-        self._before_commit = before_commit
+        self._fire_triggers = fire_triggers
+        self._record_history = record_history
         self._on_commit = on_commit
         self._backlog = _Backlog()
         self._work = asyncio.Event()
-        self._sweep_queued = asyncio.Event()
+        # The tasks that are sweeping, each with whether it has found work. One of them has moved on when this is set.
+        self._sweeps: dict[object, bool] = {}
+        self._sweep_moved = asyncio.Event()
         # How much callers wrote in the last commit, in chunks.
         self._written_chunks = 0.0
         self._closed = False
@@ -147,9 +149,20 @@ class Writer:
         answer: asyncio.Future[Result] = self._loop.create_future()
         self._backlog.add(_Job(command, answer, workspace))
         self._work.set()
-        if workspace is None:
-            self._sweep_queued.set()
+        if workspace is None and (task := asyncio.current_task()) in self._sweeps:
+            self._sweeps[task] = True
+            self._sweep_moved.set()
         return answer
+
+    @contextmanager
+    def sweeping(self) -> Iterator[None]:
+        """Say that the running task submits one chunk after another until the block ends."""
+        self._sweeps[task := asyncio.current_task()] = False
+        try:
+            yield
+        finally:
+            del self._sweeps[task]
+            self._sweep_moved.set()
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
@@ -166,22 +179,23 @@ class Writer:
             await self._work.wait()
             self._work.clear()
             while self._backlog.jobs:
-                await self._settle(jobs := self._backlog.take())
+                await self._settle(self._backlog.take())
                 chunks = self._written_chunks
                 if chunks > _LARGE_COMMIT_CHUNKS and (quiet := self._backlog.take_quiet()):
                     await self._settle(quiet)
-                if self._backlog.has_sweeps or any(job.workspace is None for job in jobs):
+                if any(self._sweeps.values()):
                     await self._catch_up(min(round(1.5 * chunks), _CATCH_UP_COMMITS))
 
     async def _catch_up(self, commits: int) -> None:
         """A sweep removes one chunk a commit. To keep up, it gets several more after a large one."""
         for _ in range(commits):
+            with suppress(TimeoutError):
+                async with asyncio.timeout(_NEXT_CHUNK_SECONDS):
+                    while any(self._sweeps.values()) and not self._backlog.has_sweeps:
+                        self._sweep_moved.clear()
+                        await self._sweep_moved.wait()
             if not self._backlog.has_sweeps:
-                self._sweep_queued.clear()
-                try:
-                    await asyncio.wait_for(self._sweep_queued.wait(), _NEXT_CHUNK_SECONDS)
-                except TimeoutError:
-                    return
+                return
             await self._settle(self._backlog.take_quiet() + self._backlog.take(only_sweeps=True))
 
     async def _settle(self, jobs: list[_Job]) -> None:
@@ -236,7 +250,7 @@ class Writer:
                     await pace.rest()
             if not batch.has_writes:
                 return outcomes, []
-            await self._before_commit(batch)
+            await self._record_history(batch)
             changes = await batch.commit()
         self._lifted |= workspaces
         return outcomes, changes
@@ -249,7 +263,8 @@ class Writer:
                 Code.UNAVAILABLE,
                 "The server's disk is nearly out of space, so it takes only removals. Nothing changed; retry later.",
             )
-        await self._after_command(batch)
+        if batch.involves_triggers:
+            await self._fire_triggers(batch)
         if job.workspace is not None:
             self._written_chunks += max(len(batch.edits) / CHUNK_ROWS, job.command.size / CHUNK_BYTES)
         batch.accept(within_limit=adds_data)

@@ -71,8 +71,8 @@ class Node:
         self.writer = Writer(
             database,
             settings.max_queued_writes,
-            after_command=Triggers(settings.trigger_max_bytes).fire,
-            before_commit=self.history.record,
+            fire_triggers=Triggers(settings.trigger_max_bytes).fire,
+            record_history=self.history.record,
             on_commit=self.metrics.batch_size.observe,
         )
         self.authenticator = Authenticator(database, operator_secret)

@@ -140,7 +140,8 @@ async def _repeat(node: Node, job: Job, seconds: float) -> None:
 async def _run(node: Node, job: Job) -> None:
     name, outcome = job.__name__, "failed"
     try:
-        node.metrics.swept_rows.labels(name).inc(await job(node))
+        with node.writer.sweeping():
+            node.metrics.swept_rows.labels(name).inc(await job(node))
         outcome = "ok"
     except DatabaseAway as error:
         log.warning("Retention will try again", extra={"job": name, "reason": error.reason})

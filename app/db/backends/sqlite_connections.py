@@ -6,13 +6,15 @@ loop. What can take long, a commit's sync or a scan, runs on the connection's ai
 
 import asyncio
 import sqlite3
+from collections import defaultdict
 from collections.abc import Awaitable, Callable, Collection, Sequence
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
 
 import aiosqlite
-from sqlalchemy import ClauseElement, delete, select
+import msgspec
+from sqlalchemy import ClauseElement, Text, bindparam, delete, func, literal_column, select
 from sqlalchemy.dialects.sqlite import dialect, insert
 
 from app.db.database import Columns, DatabaseAway, Snapshot, Transaction
@@ -25,6 +27,7 @@ T = TypeVar("T")
 
 _DIALECT = dialect()
 _ROWS_AT_A_TIME = 16
+_LOADED_AT_A_TIME = 128
 _OUTSIDE_LOCK_SECONDS = 5
 
 
@@ -59,6 +62,15 @@ def _rest_of_row(table: Table[Any], whole: bool) -> str:
     """The columns after the id. The driver's cost is by the column, and the caller has the id."""
     columns = list(table.c if whole else table.rows().selected_columns)[len(table.id_names) :]
     return _sql(select(*columns).where(*table.matching(*table.id_names)))
+
+
+@cache
+def _siblings(table: Table[Any]) -> str:
+    """Rows whose ids differ only in the last part, which a JSON list gives. The columns start with that part."""
+    *shared, last = table.id_names
+    listed = select(literal_column("value", Text)).select_from(func.json_each(bindparam("listed")))
+    columns = list(table.rows().selected_columns)[len(shared) :]
+    return _sql(select(*columns).where(*table.matching(*shared), table.c[last].in_(listed)))
 
 
 @cache
@@ -120,13 +132,21 @@ class Connection(Snapshot):
         return table.row(*id, *found[0]) if found else None
 
     async def load(self, table: Table[Any], ids: Collection[Id]) -> list[Columns]:
-        sql, pace = _rest_of_row(table, False), Pace()
-        found: list[Columns] = []
+        siblings: defaultdict[Id, list[Any]] = defaultdict(list)
         for id in ids:
-            if rest := self.run(sql, id):
-                found.append(id + rest[0])
-            if pace.is_due():
-                await pace.rest()
+            siblings[id[:-1]].append(id[-1])
+        found: list[Columns] = []
+        pace = Pace()
+        for shared, lasts in siblings.items():
+            for start in range(0, len(lasts), _LOADED_AT_A_TIME):
+                if len(lasts) == 1:
+                    head, rests = (*shared, *lasts), self.run(_rest_of_row(table, False), (*shared, *lasts))
+                else:
+                    listed = msgspec.json.encode(lasts[start : start + _LOADED_AT_A_TIME]).decode()
+                    head, rests = shared, self.run(_siblings(table), (*shared, listed))
+                found += [head + rest for rest in rests]
+                if pace.is_due():
+                    await pace.rest()
         return found
 
     def end(self) -> None:

@@ -24,6 +24,8 @@ _RANGE = Statement(
     .order_by(KEYS.c.key)
     .limit(LIMIT)
 )
+# As plain text, which the drivers bind far more quickly than an enum.
+_SET, _DELETED, _EXPIRED = ChangeKind.SET.value, ChangeKind.DELETED.value, ChangeKind.EXPIRED.value
 
 
 async def get(database: Database, id: Id) -> Key | None:
@@ -78,7 +80,7 @@ async def apply(batch: Batch, scope: Scope, id: Id, rule: Rule, author: str) -> 
     version = batch.next_number(scope.workspace)
     key, answer = rule.apply(current, Write(scope, id[2], batch.now, version))
     if key is not current:
-        _change(batch, id, ChangeKind.SET if key else ChangeKind.DELETED, version, current, key, author)
+        _change(batch, id, _SET if key else _DELETED, version, current, key, author)
     return answer
 
 
@@ -87,14 +89,12 @@ async def remove(batch: Batch, id: Id, author: str = NOBODY) -> bool:
     if (key := await batch.peek(KEYS, id)) is None:
         return False
     was_live = live(key, batch.now) is not None
-    kind, author = (ChangeKind.DELETED, author) if was_live else (ChangeKind.EXPIRED, NOBODY)
+    kind, author = (_DELETED, author) if was_live else (_EXPIRED, NOBODY)
     _change(batch, id, kind, batch.next_number(key.workspace), key, None, author)
     return was_live
 
 
-def _change(
-    batch: Batch, id: Id, kind: ChangeKind, version: int, before: Key | None, after: Key | None, author: str
-) -> None:
+def _change(batch: Batch, id: Id, kind: str, version: int, before: Key | None, after: Key | None, author: str) -> None:
     """Every change to a key passes here, so that history and triggers miss none."""
     workspace, scope, name = id
     batch.put(KEYS, id, after)
@@ -104,7 +104,7 @@ def _change(
             version=version,
             scope=scope,
             key=name,
-            kind=kind.value,
+            kind=kind,
             at=batch.now,
             previous=before.version if before else 0,
             author=author,
