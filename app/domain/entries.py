@@ -131,6 +131,10 @@ class Entry(msgspec.Struct, frozen=True, gc=False):
         """What it counts for in a response: its value, and its other long texts."""
         return self.size + len(f"{self.url or ''}{self.source_document or ''}".encode())
 
+    def is_future(self, now: int) -> bool:
+        """Whether it is a forecast, or was stamped by a clock that ran far ahead."""
+        return self.at > (now if self.dated else now + CLOCK_SLACK)
+
     def as_read(self) -> str:
         """The value's JSON, with `key` and `entryId` added."""
         added = {"key": self.key} if self.entry_id is None else {"key": self.key, "entryId": self.entry_id}

@@ -39,6 +39,7 @@ ENTRY_INDEXES = [
     (entries._count(ONE_KEY), "entries_by_key_time"),
     (entries._written_since(True), "entries_by_version"),
     (entries._latest(False, True), "entries_by_key_time"),
+    (entries._LATEST_IDENTITY, "entries_by_key_time"),
     (entries._latest_of_keys(True), "entries_by_key_time"),
     (entry_scans._boundary(ALL_KEYS, TIME_ORDER, True, True), "entries_by_time"),
     (entry_scans._boundary(PREFIX, entry_scans._KEY_ORDER, False, False), "entries_by_key_time"),

@@ -2,6 +2,8 @@
 
 from random import Random
 
+import pytest
+
 from app.db.repositories import entry_retention as repository
 from app.domain.limits import DAY_SECONDS
 from app.services import store_retention
@@ -66,6 +68,42 @@ def test_neither_a_backfill_nor_a_forecast_pushes_out_todays_entry(server, api):
     assert api.latestEntry(store="s", key="k")["value"]["n"] == "today"
     write_many(api, [1, 2])
     assert numbers(api) == ["today", 1, 2]
+
+
+@pytest.mark.parametrize("calls", ["one by one", "one call", "one commit"])
+@pytest.mark.parametrize(
+    ("room", "days", "kept"),
+    [
+        (3, [None, 1, 2, 3, 4, 5], [None, 4, 5]),
+        (3, [1, 2, 3, -0.5], [-0.5, 2, 3]),
+        (3, [-0.5, 1, 2, 3, -0.25, -9], [-0.25, 2, 3]),
+        (3, [-0.5, 1, 2, 3, None, 4], [None, 3, 4]),
+        (1, [None, 1], [None]),
+        (1, [1, 2], [2]),
+    ],
+)
+def test_forecasts_never_push_out_the_latest_entry(server, api, socket, calls, room, days, kept):
+    new_store(api, maxEntriesPerKey=room)
+    entries = [{"key": "k", "value": {"n": day}, "at": day and days_from_now(server, day)} for day in days]
+    if calls == "one call":
+        api.writeEntries(store="s", entries=entries)
+    elif calls == "one commit":
+        in_one_batch(server, socket, [("writeEntry", {"store": "s"} | entry) for entry in entries])
+    else:
+        for entry in entries:
+            api.writeEntry(store="s", **entry)
+    assert (numbers(api), api.store(store="s")["entryCount"]) == (kept, room)
+
+
+def test_a_lowered_limit_keeps_the_latest_entry(server, api):
+    new_store(api)
+    edited = write(api, "old")
+    write(api, "latest")
+    api.updateEntry(store="s", id=edited["id"], value={"n": "edited"})
+    write(api, "forecast", at=days_from_now(server, 1))
+    api.updateStore(store="s", changes={"maxEntriesPerKey": 1})
+    server.sweep()
+    assert numbers(api) == ["latest"]
 
 
 def test_an_entry_ages_from_the_earlier_of_its_own_time_and_its_last_write(server, api):

@@ -19,6 +19,7 @@ from sqlalchemy import (
 )
 
 from app.db import models, reading
+from app.db.batch import Batch
 from app.db.database import Columns, Reader, Snapshot
 from app.db.pace import Pace
 from app.db.statements import LIMIT, Statement
@@ -212,6 +213,16 @@ async def latest(reader: Reader, workspace: int, store: str, key: str, span: Spa
         return None
     id, last_write, *entry = found[0]
     return Latest(id, last_write, None if entry[0] is None else Entry(*entry))
+
+
+_LATEST_IDENTITY = Statement(_newest(ENTRIES.c.identity, bindparam("generation"), bindparam("key"), hides_future=True))
+
+
+async def is_latest(batch: Batch, entry: Entry) -> bool:
+    """Whether `latest` would give this entry, after the batch's changes so far."""
+    of_key = {"workspace": entry.workspace, "generation": entry.generation, "key": entry.key}
+    within = _span_parameters(Span(now=batch.now), horizon=batch.now + CLOCK_SLACK)
+    return any(identity == entry.identity for (identity,) in await batch.fetch(_LATEST_IDENTITY, **of_key, **within))
 
 
 @cache

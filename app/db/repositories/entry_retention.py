@@ -23,7 +23,7 @@ from app.db.batch import Batch
 from app.db.bulk import CHUNK_ROWS
 from app.db.database import Reader
 from app.db.pace import Pace
-from app.db.repositories.entries import IN_STORE, SERIES_IN_STORE, using
+from app.db.repositories.entries import IN_STORE, SERIES_IN_STORE, is_latest, using
 from app.db.statements import LIMIT, Statement
 from app.db.tables import ENTRIES, SERIES
 from app.domain.clock import NEVER
@@ -58,13 +58,19 @@ class _Candidates:
         # Every stored entry up to this rank and version has been in the heap.
         self.read_to = (-NEVER, 0)
         self.taken = 0
+        # The newest that has been in the heap, future entries aside.
+        self.newest: Entry | None = None
 
-    def add(self, entry: Entry) -> None:
+    def add(self, entry: Entry, now: int) -> None:
         heapq.heappush(self.heap, (entry.rank, entry.version, entry.identity))
+        if not entry.is_future(now) and (self.newest is None or entry.position >= self.newest.position):
+            self.newest = entry
 
 
 class RemovalOrder:
     """The order in which `maxEntriesPerKey` removes entries, among those stored and those that the batch has written.
+
+    The lowest rank goes first, but a key's latest entry stays.
 
     A full key loses an entry with every write. Storing the batch each time, so that a query could see its changes,
     would undo the gain of committing writes together.
@@ -78,7 +84,7 @@ class RemovalOrder:
     def add(self, entry: Entry) -> None:
         """Be told of an entry that the batch has written."""
         if (by_key := self._batch.notes.get(self._note)) is not None:
-            by_key[entry.key].add(entry)
+            by_key[entry.key].add(entry, self._batch.now)
 
     def _by_key(self) -> defaultdict[str, _Candidates]:
         by_key: defaultdict[str, _Candidates] | None = self._batch.notes.get(self._note)
@@ -86,13 +92,14 @@ class RemovalOrder:
             by_key = self._batch.notes[self._note] = defaultdict(_Candidates)
             for entry in self._batch.unstored(ENTRIES):
                 if (entry.workspace, entry.generation) == self._in_store:
-                    by_key[entry.key].add(entry)
+                    by_key[entry.key].add(entry, self._batch.now)
         return by_key
 
     async def remove_first(self, counts: dict[str, int], remove: Callable[[Entry], object]) -> list[Entry]:
         """Remove so many entries of each key, and return them."""
         by_key, pace = self._by_key(), Pace()
         removed: list[Entry] = []
+        spared: list[Entry] = []
         while counts:
             lacking: dict[str, int] = {}
             for key, count in counts.items():
@@ -100,9 +107,10 @@ class RemovalOrder:
                 while count and candidates.heap and candidates.heap[0][:2] <= candidates.read_to:
                     _, version, identity = heapq.heappop(candidates.heap)
                     candidates.taken += 1
-                    # It may have been replaced or removed since.
-                    entry = await self._batch.peek(ENTRIES, (*self._in_store, identity))
-                    if entry and entry.version == version:
+                    entry = await self._unchanged(identity, version)
+                    if entry and await self._is_latest(entry, candidates.newest):
+                        spared.append(entry)
+                    elif entry:
                         remove(entry)
                         removed.append(entry)
                         count -= 1
@@ -111,21 +119,36 @@ class RemovalOrder:
                 if count and candidates.read_to[0] != NEVER:
                     lacking[key] = count
             await self._read_more(counts := lacking, pace)
+        for entry in spared:
+            self.add(entry)
         return removed
+
+    async def _unchanged(self, identity: str, version: int) -> Entry | None:
+        """None if the batch has replaced or removed it."""
+        entry = await self._batch.peek(ENTRIES, (*self._in_store, identity))
+        return entry if entry and entry.version == version else None
+
+    async def _is_latest(self, entry: Entry, newest: Entry | None) -> bool:
+        """Nearly always a newer entry is at hand, which spares the query."""
+        if entry.is_future(self._batch.now):
+            return False
+        if newest and newest.position > entry.position and await self._unchanged(newest.identity, newest.version):
+            return False
+        return await is_latest(self._batch, entry)
 
     async def _read_more(self, counts: dict[str, int], pace: Pace) -> None:
         by_key, keys = self._by_key(), list(counts)
         while keys:
             group = [keys.pop() for _ in range(_KEYS_A_STATEMENT if len(keys) >= _KEYS_A_STATEMENT else 1)]
-            # A key that keeps losing entries is read further and further ahead.
-            limits = {key: min(counts[key] + by_key[key].taken, CHUNK_ROWS) for key in group}
+            # One more than needed, for `_is_latest`. A key that keeps losing entries is read further and further ahead.
+            limits = {key: min(counts[key] + 1 + by_key[key].taken, CHUNK_ROWS) for key in group}
             parameters: dict[str, Any] = dict(zip(("workspace", "generation"), self._in_store, strict=True))
             for n, key in enumerate(group):
                 rank, version = by_key[key].read_to
                 parameters |= {f"key{n}": key, f"rank{n}": rank, f"version{n}": version, f"limit{n}": limits[key]}
             for entry in await self._batch.find_stored(ENTRIES, _lowest_ranked(len(group)), **parameters):
                 candidates = by_key[entry.key]
-                candidates.add(entry)
+                candidates.add(entry, self._batch.now)
                 candidates.read_to = max(candidates.read_to, (entry.rank, entry.version))
                 limits[entry.key] -= 1
             for key, unfilled in limits.items():
