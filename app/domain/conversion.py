@@ -188,17 +188,32 @@ def convert_to_schema(value: Any, schema_text: str) -> Any:
 
 def convert_operand(value: Any, wanted: SchemaType, what: str) -> Any:
     """The value of a `where` condition, as the type that it is compared with. `what` names it in a refusal."""
-    # Part of a date is a fair operand for CONTAINS or LESS_THAN, so text is kept wherever text is stored.
+    # Part of a date is a fair operand for CONTAINS or LESS, so text is kept wherever text is stored.
     if type(value) is not str or ValueType.STRING not in wanted.types:
         try:
             value = _convert_scalar(value, wanted)
         except Unreadable as error:
             raise Refusal(Code.BAD_INPUT, f"{what} {error}") from None
+    if wanted.is_uncertain and _may_be_quoted(value, wanted):
+        raise Refusal(
+            Code.BAD_INPUT,
+            f"{what} is in quotes, and the schema does not plainly say whether this field is text. "
+            "Remove the quotes, or declare the field and its type under properties.",
+        )
     kinds = wanted.types | {ValueType.NUMBER} if ValueType.INTEGER in wanted.types else wanted.types
     if not any(values.has_type(value, kind) for kind in kinds):
         allowed = " or ".join(sorted(kind.name.lower() for kind in wanted.types)) or "nothing"
         raise Refusal(Code.BAD_INPUT, f"{what} is of a type that cannot match: the schema allows {allowed} there.")
     return value
+
+
+def _may_be_quoted(value: Any, wanted: SchemaType) -> bool:
+    """Whether it is text that also reads as a number or a boolean that is allowed there."""
+    if type(value) is not str:
+        return False
+    if value in ("true", "false"):
+        return ValueType.BOOLEAN in wanted.types
+    return ValueType.INTEGER in wanted.types and values.is_number(values.unquote_number(value))
 
 
 def _convert_scalar(value: Any, wanted: SchemaType) -> Any:

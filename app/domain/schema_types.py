@@ -21,9 +21,14 @@ _NUMBERS = frozenset({ValueType.NUMBER, ValueType.INTEGER})
 _NAMED = {name: frozenset({ValueType[name.upper()]}) for name in ("array", "boolean", "integer", "null", "object")}
 _NAMED |= {"number": _NUMBERS, "string": frozenset({ValueType.STRING})}
 _ANY = frozenset[ValueType]().union(*_NAMED.values())
+_REFERENCES = ("$ref", "$dynamicRef", "$recursiveRef")
 _FORMATS = {"date": ValueType.DATE, "date-time": ValueType.DATE_TIME, "time": ValueType.TIME}
 
-# References can loop, and alternatives multiply. Whatever lies past these bounds allows anything.
+# Stands for rules that are not followed here. It allows anything, and so does each part of it.
+_UNKNOWN: Rules = {}
+_UNKNOWN.update(additionalProperties=_UNKNOWN, items=_UNKNOWN)
+
+# References can loop, and alternatives multiply. Whatever lies past these bounds is unknown.
 _MOST_SUBSCHEMAS = 200
 _MOST_BRANCHES = 64
 
@@ -47,6 +52,11 @@ class SchemaType:
     @property
     def is_untyped(self) -> bool:
         return self.types == _ANY
+
+    @property
+    def is_uncertain(self) -> bool:
+        """Whether the schema may allow fewer types than `types` has."""
+        return any(rules is _UNKNOWN for branch in self._branches for rules in branch)
 
     @cached_property
     def properties(self) -> list[str]:
@@ -92,26 +102,32 @@ class SchemaType:
         return SchemaType({"anyOf": [{"allOf": branch} for branch in branches]}, self._root)
 
     def _expand(self, schema: Any) -> list[Branch]:
-        if schema is False:
-            return []
+        if type(schema) is bool:
+            return [[]] if schema else []
         self._subschemas_left -= 1
         if type(schema) is not dict or self._subschemas_left < 0:
-            return [[]]
-        parts = [self._expand(part) for part in (*schema.get("allOf", ()), self._referenced_by(schema)) if part != {}]
+            return [[_UNKNOWN]]
+        referenced = [self._referenced_by(schema[keyword]) for keyword in _REFERENCES if keyword in schema]
+        parts = [self._expand(part) for part in (*schema.get("allOf", ()), *referenced)]
         for keyword in ("anyOf", "oneOf"):
             if keyword in schema:
                 parts.append([branch for option in schema[keyword] for branch in self._expand(option)])
         branches = [[schema]]
         for part in parts:
-            if len(branches) * len(part) <= _MOST_BRANCHES:
-                branches = [branch + more for branch in branches for more in part]
+            options = part if len(branches) * len(part) <= _MOST_BRANCHES else [[_UNKNOWN]]
+            branches = [branch + more for branch in branches for more in options]
         return branches
 
-    def _referenced_by(self, schema: Rules) -> Any:
-        reference = schema.get("$ref", "")
-        if reference != "#" and not reference.startswith("#/"):
-            return {}
-        return follow_path(self._root, parse_path(unquote(reference[1:])))
+    def _referenced_by(self, reference: Any) -> Any:
+        """Follows a JSON Pointer, or an anchor among the root's definitions. None for any other reference."""
+        if type(reference) is not str or not reference.startswith("#"):
+            return None
+        fragment = unquote(reference[1:])
+        if fragment[:1] in ("", "/"):
+            return follow_path(self._root, parse_path(fragment))
+        definitions = self._root.get("$defs")
+        candidates = definitions.values() if type(definitions) is dict else ()
+        return next((each for each in candidates if type(each) is dict and each.get("$anchor") == fragment), None)
 
 
 @lru_cache(maxsize=512)
@@ -129,11 +145,15 @@ def _member(parent: SchemaType, name: str | None) -> SchemaType:
 def _member_rules(rules: Rules, name: str | None) -> Any:
     if name in rules.get("properties", ()):
         return rules["properties"][name]
-    return "patternProperties" in rules or rules.get("additionalProperties", True)
+    others = rules.get("additionalProperties", True)
+    if "patternProperties" not in rules:
+        return others
+    # Any of them may apply. Patterns are not run here, as one can take seconds.
+    return {"anyOf": [*rules["patternProperties"].values(), others], "allOf": [_UNKNOWN]}
 
 
 def _item_rules(rules: Rules) -> Any:
-    return "prefixItems" in rules or rules.get("items", True)
+    return _UNKNOWN if "prefixItems" in rules else rules.get("items", True)
 
 
 def _types_of(branch: Branch) -> frozenset[ValueType]:

@@ -149,6 +149,35 @@ def test_operands_are_read_as_the_type_at_their_path():
             convert_operand(operand, root.at(["total", "net"]), "It")
 
 
+@pytest.mark.parametrize(
+    "schema",
+    [
+        {"properties": {"n": {"$ref": "#amount"}}, "$defs": {"a": {"$anchor": "amount", "type": "number"}}},
+        {"type": "object", "patternProperties": {"^n": {"type": "number"}}, "additionalProperties": False},
+    ],
+)
+def test_anchors_and_patterns_give_a_type(schema):
+    assert convert_to_schema({"n": "100"}, json.dumps(schema)) == {"n": 100}
+    assert convert_operand("100", SchemaType(schema).at(["n"]), "It") == 100
+
+
+@pytest.mark.parametrize(
+    ("path", "schema"),
+    [
+        (["n"], {"patternProperties": {"^n": {"type": "number"}}}),
+        (["n", "0"], {"properties": {"n": {"type": "array", "prefixItems": [{"type": "number"}]}}}),
+        (["n", "0"], {"properties": {"n": {"type": "array", "items": [{"type": "number"}]}}}),
+        (["n", "net"], {"properties": {"n": {"$ref": "urn:money"}}, "$defs": {"a": {"$id": "urn:money"}}}),
+    ],
+)
+def test_a_quoted_operand_is_refused_where_the_type_is_uncertain(path, schema):
+    wanted = SchemaType(schema).at(path)
+    for operand in ("100", "true"):
+        with pytest.raises(Refusal, match="Remove the quotes"):
+            convert_operand(operand, wanted, "It")
+    assert [convert_operand(operand, wanted, "It") for operand in (100, "tea", "007")] == [100, "tea", "007"]
+
+
 def test_references_that_multiply_are_cut_short():
     levels = {str(n): {"anyOf": [{"$ref": f"#/$defs/{n + 1}"}] * 2} for n in range(40)}
     assert ValueType.STRING in SchemaType({"$ref": "#/$defs/0", "$defs": levels | {"40": {"type": "null"}}}).types
