@@ -22,7 +22,11 @@ class Period(NameEnum):
 
 _FIXED_LENGTHS = {Period.MINUTE: 60 * SECOND, Period.HOUR: 3_600 * SECOND}
 
-_zone_names = cache(available_timezones)
+
+@cache
+def _zone_names() -> set[str]:
+    # These two name no place: one is the server's own setting, and the other stands for "not set".
+    return available_timezones() - {"localtime", "Factory"}
 
 
 def time_zone(name: str) -> ZoneInfo:

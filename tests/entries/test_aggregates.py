@@ -96,7 +96,7 @@ def test_buckets_refuse_what_they_cannot_give(api, monkeypatch):
     new_store(api)
     for day in "123":
         write(api, 1, at=f"2020-01-0{day}T00:00:00Z")
-    for zone in ("Berlin", "", "../UTC", "Europe"):
+    for zone in ("Berlin", "", "../UTC", "Europe", "localtime", "Factory", "posixrules", "right/UTC"):
         with refused("BAD_INPUT", "timeZone"):
             api.bucketEntries(store="s", every="DAY", timeZone=zone)
     with refused("TYPE_MISMATCH", write(api, "5")["id"]):
