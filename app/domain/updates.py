@@ -26,7 +26,8 @@ class Update(Rule, frozen=True):
     ) -> "Update":
         if sets is None and increments is None and removals is None:
             raise Refusal(Code.BAD_INPUT, "Give at least one of set, increment and remove.")
-        update = cls(_by_path("set", sets), _by_path("increment", increments), removals or [], ttl, if_version)
+        amounts = {path: values.unquote_number(amount) for path, amount in _by_path("increment", increments).items()}
+        update = cls(_by_path("set", sets), amounts, removals or [], ttl, if_version)
         _check_paths([*update.sets, *update.increments, *update.removals])
         for path, value in update.sets.items():
             values.to_json([value], limits.NESTING_LEVELS - len(parse_path(path)) + 1)

@@ -17,6 +17,7 @@ OMITTED: Final = msgspec.UNSET
 
 encode = msgspec.json.Encoder().encode
 decode = msgspec.json.Decoder().decode
+_decode_number = msgspec.json.Decoder(int | float).decode
 
 
 class ValueType(NameEnum):
@@ -138,11 +139,19 @@ def has_type(value: Any, wanted: ValueType) -> bool:
 def check_type(value: Any, wanted: ValueType, what: str = "The value", code: Code = Code.TYPE_MISMATCH) -> None:
     if not has_type(value, wanted):
         form = " in ISO 8601 form" if wanted in _TIME_FORMS else ""
-        raise Refusal(code, f"{what} is {_JSON_TYPES[type(value)]}, not {wanted}{form}. Values are never converted.")
+        raise Refusal(code, f"{what} is {_JSON_TYPES[type(value)]}, not {wanted}{form}.")
 
 
 def is_number(value: object) -> bool:
     return type(value) is int or type(value) is float
+
+
+def unquote_number(value: Any) -> Any:
+    """The number in text such as "1.5". Any other value is given back."""
+    try:
+        return _decode_number(value) if type(value) is str else value
+    except ValueError:
+        return value
 
 
 def equal(left: Any, right: Any) -> bool:

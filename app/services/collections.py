@@ -58,6 +58,8 @@ class _CollectionWrite:
 
 
 class _AddItems(_CollectionWrite):
+    numbered = True  # whether a refusal gives the place of its item in `index`
+
     def __init__(self, call: Call, ref: ScopeRef, name: str, inputs: Sequence[ItemInput]) -> None:
         super().__init__(call, ref, name)
         now = call.node.clock.now()
@@ -68,8 +70,8 @@ class _AddItems(_CollectionWrite):
                     NewItem.of(each.value, each.delay_seconds, each.due_at, each.group, each.item_key, now)
                 )
         except Refusal as refusal:
-            if len(inputs) > 1:
-                refusal.details["item"] = len(self._wanted)
+            if self.numbered:
+                refusal.details["index"] = len(self._wanted)
             raise
         self.needs: Sequence[Address] = needs_to_add(self.id, self._wanted)
         self.size = sum(len(new.value.text) for new in self._wanted)
@@ -92,6 +94,8 @@ class _AddItems(_CollectionWrite):
 
 class Add(_AddItems):
     """Adds one item: a whole mutation, or a step of a transaction."""
+
+    numbered = False
 
     def __init__(self, call: Call, ref: ScopeRef, name: str, input: ItemInput) -> None:
         super().__init__(call, ref, name, [input])

@@ -178,7 +178,7 @@ def test_items_are_added_all_or_none(api):
         api.addItems(**Q, items=[{"value": 1}, {"value": 2, "itemKey": "k"}])
     with refused("BAD_INPUT", "group") as caught:
         api.addItems(**Q, items=[{"value": 1}, {"value": 2, "group": ""}])
-    assert caught.value.extensions["item"] == 1
+    assert caught.value.extensions["index"] == 1
     with refused("LIMIT_EXCEEDED", "1,000"):
         api.addItems(**Q, items=[{"value": 1}] * 1001)
     assert (api.addItems(**Q, items=[]), counts(api)) == ([], {"ready": 1})

@@ -37,8 +37,11 @@ def test_json_that_can_only_be_a_number(api):
 
 def test_the_numbers_of_an_update(api):
     assert api.updateValue(**KEY, set={"a": "5"}, increment={"b": "5"})["value"] == {"a": "5", "b": 5}
-    query = f'mutation($n: JSON) {{ updateValue({A}, key: "k", increment: {{b: $n}}) {{ value }} }}'
-    assert api.data(query, n="2")["updateValue"]["value"] == {"a": "5", "b": 7}
+    for total, type in enumerate(("JSON", "Int", "String!", "ID"), start=6):
+        query = f'mutation($n: {type}) {{ updateValue({A}, key: "k", increment: {{b: $n}}) {{ value }} }}'
+        assert api.data(query, n="1")["updateValue"]["value"] == {"a": "5", "b": total}
+    with refused("BAD_INPUT", "number for 'b'"):
+        api.updateValue(**KEY, increment={"b": "1,5"})
 
 
 @pytest.mark.parametrize("text", ["1,5", "007", "0x10", "1e400", "NaN", "true", "5 apples"])
@@ -107,8 +110,12 @@ def test_any_other_blank_is_refused_by_the_name_of_its_argument(api, field, argu
 
 
 def test_a_bad_member_is_named(api):
-    with refused("BAD_INPUT", "steps[0].set.ttlSeconds is blank"):
+    with refused("BAD_INPUT", "steps[0].set.ttlSeconds is blank") as caught:
         api.transact(steps=[{"set": KEY | {"value": 1, "ttlSeconds": ""}}])
+    assert caught.value.extensions["step"] == 0
+    with refused("BAD_INPUT", "items[1].dueAt is not valid") as caught:
+        api.addItems(**QUEUE, items=[{"value": 1}, {"value": 2, "dueAt": "soon"}])
+    assert caught.value.extensions["index"] == 1
     with refused("BAD_INPUT", "version is blank"):
         api.transact(steps=[{"check": KEY | {"version": None}}])
     with refused("BAD_INPUT", "entries[1].at is not valid"):

@@ -21,7 +21,10 @@ def store(api):
         ("SCHEMA_VIOLATION", {"value": {"n": "x"}}),
         ("SCHEMA_VIOLATION", {"value": 5}),
         ("BAD_INPUT", {"key": "a\tb"}),
+        ("BAD_INPUT", {"key": None}),
         ("BAD_INPUT", {"at": "1900-01-01T00:00:00Z"}),
+        ("BAD_INPUT", {"at": "2026-07-02 09:00"}),
+        ("BAD_INPUT", {"at": ""}),
     ],
 )
 @pytest.mark.parametrize("convert", [False, True])

@@ -35,37 +35,26 @@ from app.api.engine.complexity import variables_in
 from app.api.schema.root import SCHEMA
 from app.domain import limits
 from app.domain.errors import Code, Refusal
-from app.domain.values import OMITTED
+from app.domain.values import OMITTED, unquote_number
 
 # Strings that take an integer as its digits.
 _NAMES = {
     *("key", "keys", "prefix", "keyPrefix", "idempotencyKey"),
     *("name", "collection", "store", "stores", "workspace", "keyColumn", "timeColumn"),
 }
-# JSON that can only be a number, or an object of numbers.
+# JSON that can only be a number. So can a variable inside `increment`.
 _NUMBERS = {"valueToAdd", "atLeast", "increment"}
 # A blank counts as omitted. Add nothing whose absence drops a guard or changes what is written.
 _OPTIONAL = {"first", "after", "order", "count", "waitSeconds", "timeoutSeconds", "sourceDocument", "OriginInput.url"}
 _BOUNDS = {"lastSeconds", "from", "to"}
 # A window is optional too, but outside mutations only: there, a lost bound would widen a deletion.
 _OPTIONAL_IN_READS = {"window", *(f"WindowInput.{bound}" for bound in _BOUNDS)}
+# Lists whose refusals say which item is at fault, and the name of that detail.
+_NUMBERED = {"entries": "index", "items": "index", "steps": "step"}
 
 Values = dict[str, Any]
 # Gives back a value that it does not apply to.
 Reading = Callable[[Any], Any]
-
-_decode_number = msgspec.json.Decoder(int | float).decode
-
-
-def _number(value: Any) -> Any:
-    try:
-        return _decode_number(value) if type(value) is str else value
-    except ValueError:
-        return value
-
-
-def _json_number(value: Any) -> Any:
-    return {name: _number(member) for name, member in value.items()} if type(value) is dict else _number(value)
 
 
 def _boolean(value: Any) -> Any:
@@ -84,7 +73,7 @@ def _omit_null(value: Any) -> Any:
     return OMITTED if value is None else value
 
 
-_BY_TYPE = {"Int": _number, "Long": _number, "Float": _number, "Boolean": _boolean}
+_BY_TYPE = {"Int": unquote_number, "Long": unquote_number, "Float": unquote_number, "Boolean": _boolean}
 
 
 class Place(msgspec.Struct, frozen=True):
@@ -101,7 +90,7 @@ class Place(msgspec.Struct, frozen=True):
         readings = (
             _BY_TYPE.get(kind),
             kind == "String" and names & _NAMES and _digits,
-            kind == "JSON" and names & _NUMBERS and _json_number,
+            kind == "JSON" and names & _NUMBERS and unquote_number,
             optional and _omit_empty,
             optional and is_non_null_type(type) and _omit_null,
         )
@@ -109,7 +98,7 @@ class Place(msgspec.Struct, frozen=True):
 
     def valid_value_reading(self) -> Reading | None:
         """The reading, if any, that changes some values which coercion accepts. The planner must try it itself."""
-        reading = {"String": _omit_empty, "JSON": _json_number}.get(get_named_type(self.type).name)
+        reading = {"String": _omit_empty, "JSON": unquote_number}.get(get_named_type(self.type).name)
         return reading if reading in self.readings else None
 
 
@@ -127,6 +116,8 @@ class Variables:
         for node in operation.variable_definitions or ():
             name, type = node.variable.name.value, type_from_ast(SCHEMA, node.type)
             readings = frozenset.intersection(*(use.readings for use in uses[name]))
+            if get_named_type(type).name in ("String", "ID"):
+                readings -= {unquote_number}
             if _omit_empty in readings and is_non_null_type(type):
                 readings |= {_omit_null}
             self.places[name] = Place(uses[name][0].name, type, readings)
@@ -166,8 +157,7 @@ class _Reader:
         """A refusal names the value by its `path`, such as entries[7].at."""
         nullable, named = get_nullable_type(type), get_named_type(type)
         if isinstance(nullable, GraphQLList) and isinstance(value, list):
-            self._count(value)
-            return [self.read(item, nullable.of_type, place, f"{path}[{index}]") for index, item in enumerate(value)]
+            return self._read_list(value, nullable.of_type, place, path)
         if isinstance(named, GraphQLInputObjectType) and isinstance(value, dict):
             self._count(value)
             members = members_of(named, self._is_read)
@@ -187,6 +177,18 @@ class _Reader:
             except Refusal as refusal:
                 raise Refusal(refusal.code, f"{path} is not valid. {refusal}") from None
         return value
+
+    def _read_list(self, items: list[Any], item_type: Any, place: Place, path: str) -> list[Any]:
+        self._count(items)
+        read: list[Any] = []
+        try:
+            for item in items:
+                read.append(self.read(item, item_type, place, f"{path}[{len(read)}]"))
+        except Refusal as refusal:
+            if detail := _NUMBERED.get(place.name):
+                refusal.details[detail] = len(read)
+            raise
+        return read
 
     def _count(self, parts: list[Any] | Values) -> None:
         """graphql-core would take many seconds over a body full of list items or input members."""
