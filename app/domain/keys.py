@@ -1,11 +1,11 @@
-"""Keys. Each write is a pure rule: from the key as it is to the key as it will be, and what to answer."""
+"""Keys, and the form of a write to one. The kinds of write are in key_rules.py, key_lists.py and key_updates.py."""
 
 from typing import Any, ClassVar
 
 import msgspec
 from msgspec.structs import replace
 
-from app.domain import limits, values
+from app.domain import values
 from app.domain.clock import duration
 from app.domain.errors import Code, Refusal
 from app.domain.scopes import Scope
@@ -99,6 +99,7 @@ class Write(msgspec.Struct, frozen=True, gc=False):
         return self.scope.natural_end(created_at) if ttl is None else self.scope.end_of(self.now + ttl, created_at)
 
     def replacing(self, current: Key | None, value: Value, ttl: int | None) -> Key:
+        """The key with a new value and a new expiry."""
         created_at = current.created_at if current else self.now
         return Key(
             workspace=self.scope.workspace,
@@ -115,6 +116,7 @@ class Write(msgspec.Struct, frozen=True, gc=False):
         )
 
     def editing(self, current: Key | None, value: Value, ttl_if_new: int | None = None) -> Key:
+        """The key with a new value, and the expiry that it had."""
         key = self.replacing(current, value, ttl_if_new)
         return replace(key, expires_at=current.expires_at) if current else key
 
@@ -130,22 +132,6 @@ class Write(msgspec.Struct, frozen=True, gc=False):
             raise Refusal(Code.KEY_NOT_FOUND, f"Key {self.name!r} does not exist in this scope. Set it first.")
         return current
 
-    def existing_list(self, current: Key | None) -> Key:
-        key = self.existing(current)
-        if key.length is None:
-            raise Refusal(Code.TYPE_MISMATCH, f"Key {self.name!r} holds {key.type}, not a list. Use another key.")
-        return key
-
-    def items_around(self, current: Key | None, index: int) -> list[msgspec.Raw]:
-        """The items of a list that has this index."""
-        items = _split_list(self.existing_list(current).value)
-        if not -len(items) <= index < len(items):
-            raise Refusal(
-                Code.INDEX_OUT_OF_RANGE,
-                f"The list under {self.name!r} has {len(items)} items, so no index {index}. 0 is first, -1 last.",
-            )
-        return items
-
 
 class Answer(msgspec.Struct, frozen=True, gc=False):
     key: Key | None
@@ -153,11 +139,12 @@ class Answer(msgspec.Struct, frozen=True, gc=False):
     removed: str | None = None
 
 
+# The key as it will be, or None for no key, and the answer.
 Transition = tuple[Key | None, Answer]
 
 
 class Rule(msgspec.Struct, frozen=True, gc=False):
-    """One kind of write."""
+    """One kind of write: a pure function from the key as it is to the key as it will be, and what to answer."""
 
     # This and the names in `arguments` are stored in idempotency records, and must never change.
     name: ClassVar[str]
@@ -177,201 +164,5 @@ class Rule(msgspec.Struct, frozen=True, gc=False):
         raise NotImplementedError
 
 
-def _becomes(key: Key) -> Transition:
+def becomes(key: Key) -> Transition:
     return key, Answer(key)
-
-
-class Check(Rule, frozen=True):
-    name: ClassVar[str] = "Check"
-
-    version: int
-
-    def arguments(self) -> dict[str, object]:
-        return {"version": self.version}
-
-    def apply(self, current: Key | None, write: Write) -> Transition:
-        write.expect_version(current, self.version)
-        return current, Answer(current)
-
-
-class _WithValue(Rule, frozen=True):
-    value: Value
-    ttl: int | None
-
-    @property
-    def sent(self) -> str:
-        return self.value.text
-
-    def arguments(self) -> dict[str, object]:
-        return {"value": self.value.argument(), "ttl": self.ttl}
-
-
-class Set(_WithValue, frozen=True):
-    name: ClassVar[str] = "Set"
-    reads_value: ClassVar[bool] = False
-
-    if_version: int | None = None
-
-    @classmethod
-    def of(
-        cls, value: Any, declared: ValueType | None, deep: bool, ttl: int | None, if_version: int | None = None
-    ) -> "Set":
-        levels = limits.DEEP_NESTING_LEVELS if deep else limits.NESTING_LEVELS
-        return cls(values.prepare(value, declared, levels), ttl, if_version)
-
-    def arguments(self) -> dict[str, object]:
-        return super().arguments() | {"if_version": self.if_version}
-
-    def apply(self, current: Key | None, write: Write) -> Transition:
-        write.expect_version(current, self.if_version)
-        return _becomes(write.replacing(current, self.value, self.ttl))
-
-
-class SetIfAbsent(_WithValue, frozen=True):
-    name: ClassVar[str] = "SetIfAbsent"
-
-    def apply(self, current: Key | None, write: Write) -> Transition:
-        key = current or write.replacing(None, self.value, self.ttl)
-        return key, Answer(key, created=current is None)
-
-
-class SetExpiry(Rule, frozen=True):
-    name: ClassVar[str] = "SetExpiry"
-
-    ttl: int | None
-
-    @classmethod
-    def of(cls, seconds: float | msgspec.UnsetType | None) -> "SetExpiry":
-        if seconds is values.OMITTED:
-            raise Refusal(Code.BAD_INPUT, "ttlSeconds is missing. To remove the expiry, pass null.")
-        return cls(ttl_of(seconds))
-
-    def apply(self, current: Key | None, write: Write) -> Transition:
-        key = write.existing(current)
-        expires_at = write.expiry(self.ttl, key.created_at)
-        return _becomes(replace(key, version=write.version, updated_at=write.now, expires_at=expires_at))
-
-
-class Delete(Rule, frozen=True):
-    name: ClassVar[str] = "Delete"
-
-    if_version: int | None = None
-
-    def arguments(self) -> dict[str, object]:
-        return {"if_version": self.if_version}
-
-    def apply(self, current: Key | None, write: Write) -> Transition:
-        write.expect_version(current, self.if_version)
-        return None, Answer(current)
-
-
-class Increment(Rule, frozen=True):
-    name: ClassVar[str] = "Increment"
-
-    amount: Any
-    ttl: int | None
-
-    def __post_init__(self) -> None:
-        if not values.is_number(self.amount):
-            raise Refusal(Code.BAD_INPUT, "valueToAdd must be a JSON number, without quotes.")
-
-    def arguments(self) -> dict[str, object]:
-        return {"amount": self.amount, "ttl": self.ttl}
-
-    def apply(self, current: Key | None, write: Write) -> Transition:
-        if current and current.type not in (ValueType.INTEGER, ValueType.NUMBER):
-            raise Refusal(
-                Code.TYPE_MISMATCH,
-                f"Key {write.name!r} holds {current.type}, not a number. Set it to one first.",
-            )
-        total = values.Sum().add(values.decode(current.value) if current else 0).add(self.amount).total()
-        return _becomes(write.editing(current, values.prepare(total), self.ttl))
-
-
-class Append(_WithValue, frozen=True):
-    name: ClassVar[str] = "Append"
-    edits_list: ClassVar[bool] = True
-
-    create: bool
-    keep_last: int | None
-
-    @classmethod
-    def of(
-        cls, value: Any, declared: ValueType | None, as_one: bool, create: bool, ttl: int | None, keep_last: int | None
-    ) -> "Append":
-        if keep_last is not None and keep_last < 1:
-            raise Refusal(Code.BAD_INPUT, "keepLast must be 1 or more. Omit it to keep every item.")
-        if type(value) is list and not as_one:
-            return cls(values.prepare(value[-(keep_last or 0) :], declared), ttl, create, keep_last)
-        return cls(_list_of([_list_item(value, declared)]), ttl, create, keep_last)
-
-    def arguments(self) -> dict[str, object]:
-        return super().arguments() | {"create": self.create} | ({"keep_last": self.keep_last} if self.keep_last else {})
-
-    def apply(self, current: Key | None, write: Write) -> Transition:
-        items = self.value
-        if current or not self.create:
-            key = write.existing_list(current)
-            length = (key.length or 0) + (items.length or 0)
-            if self.keep_last and length > self.keep_last:
-                items = _list_of((_split_list(key.value) + _split_list(items.text))[-self.keep_last :])
-            elif key.length:
-                # Spliced as text: a long list is never parsed to add to it.
-                tail = "]" if not items.length else "," + items.text[1:]
-                size = values.check_size(key.size - 1 + len(tail.encode()))
-                items = Value(key.value[:-1] + tail, size, ValueType.ARRAY, length)
-        return _becomes(write.editing(current, items, self.ttl))
-
-
-class SetInList(Rule, frozen=True):
-    name: ClassVar[str] = "SetInList"
-    edits_list: ClassVar[bool] = True
-
-    index: int
-    item: str
-    if_version: int | None
-
-    @property
-    def sent(self) -> str:
-        return self.item
-
-    @classmethod
-    def of(cls, index: int, value: Any, declared: ValueType | None, if_version: int | None) -> "SetInList":
-        return cls(index, bytes(_list_item(value, declared)).decode(), if_version)
-
-    def apply(self, current: Key | None, write: Write) -> Transition:
-        write.expect_version(current, self.if_version)
-        items = write.items_around(current, self.index)
-        items[self.index] = msgspec.Raw(self.item)
-        return _becomes(write.editing(current, _list_of(items)))
-
-
-class DeleteFromList(Rule, frozen=True):
-    name: ClassVar[str] = "DeleteFromList"
-    edits_list: ClassVar[bool] = True
-
-    index: int
-    if_version: int | None
-
-    def arguments(self) -> dict[str, object]:
-        return {"index": self.index, "if_version": self.if_version}
-
-    def apply(self, current: Key | None, write: Write) -> Transition:
-        write.expect_version(current, self.if_version)
-        items = write.items_around(current, self.index)
-        removed = bytes(items.pop(self.index)).decode()
-        key = write.editing(current, _list_of(items))
-        return key, Answer(key, removed=removed)
-
-
-_split_list = msgspec.json.Decoder(list[msgspec.Raw]).decode
-
-
-def _list_item(value: Any, declared: ValueType | None) -> msgspec.Raw:
-    # The list around it is one level.
-    return msgspec.Raw(values.prepare(value, declared, limits.NESTING_LEVELS - 1).text)
-
-
-def _list_of(items: list[msgspec.Raw]) -> Value:
-    data = values.encode(items)
-    return Value(data.decode(), values.check_size(len(data)), ValueType.ARRAY, len(items))

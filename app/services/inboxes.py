@@ -20,7 +20,7 @@ from app.domain.expiry import live
 from app.domain.history import author_of
 from app.domain.idempotency import Owner
 from app.domain.inboxes import PATH, Inbox, InboxRequest, IssuedInbox, Visit, not_found
-from app.domain.keys import SetIfAbsent
+from app.domain.key_rules import SetIfAbsent
 from app.domain.names import check_id
 from app.domain.paging import Page, Paging
 from app.domain.scopes import ScopeRef, scope_at

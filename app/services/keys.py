@@ -15,6 +15,7 @@ from app.domain.errors import Code, Refusal
 from app.domain.expiry import live
 from app.domain.history import author_of
 from app.domain.idempotency import Owner
+from app.domain.key_rules import Delete, Set
 from app.domain.keys import Answer, Key, KeyView, Rule
 from app.domain.names import check_count, check_name, check_prefix
 from app.domain.paging import Page, Paging
@@ -112,7 +113,7 @@ class KeyWrite:
         if (key := answer.key) and not self.rule.edits_list:
             recorded["key"] = facts = {name: getattr(key, name) for name in _RECORDED_COLUMNS}
             if key.value != self.rule.sent:
-                facts["value"] = key.value if key.size <= _RECORDED_BYTES or type(self.rule) is keys.Delete else None
+                facts["value"] = key.value if key.size <= _RECORDED_BYTES or type(self.rule) is Delete else None
         return recorded
 
     async def replay(self, batch: Batch, recorded: Any) -> Answer:
@@ -163,7 +164,7 @@ class _SetValues:
         self._rules: dict[Id, Rule] = {}
         try:
             for name, value in by_key.items():
-                self._rules[self.scope.id(check_key(name))] = keys.Set(values.prepare(value), ttl)
+                self._rules[self.scope.id(check_key(name))] = Set(values.prepare(value), ttl)
         except Refusal as refusal:
             refusal.details["key"] = name[: limits.NAME_BYTES]
             raise

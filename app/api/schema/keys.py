@@ -19,12 +19,13 @@ from app.api.schema.fields import (
 from app.api.schema.scalars import JSON, DateTime, Long
 from app.api.schema.scopes import InScope, Scope
 from app.domain import conversion, values
-from app.domain import keys as rules
+from app.domain.key_lists import Append, DeleteFromList, SetInList
+from app.domain.key_rules import Delete, Increment, Set, SetExpiry, SetIfAbsent
+from app.domain.key_updates import Update
 from app.domain.keys import KeyView, ttl_of
 from app.domain.overview import preview
 from app.domain.paging import Page
 from app.domain.paths import follow_path, parse_path
-from app.domain.updates import Update
 from app.domain.values import ValueType
 from app.services import keys
 from app.services.keys import Written
@@ -146,7 +147,7 @@ async def set_value(
     """Store a value, replacing the key's value and expiry."""
     if convert:
         value = conversion.convert_to_type(value, type)
-    rule = rules.Set.of(value, type, allow_deep_nesting, ttl_of(ttl_seconds), if_version)
+    rule = Set.of(value, type, allow_deep_nesting, ttl_of(ttl_seconds), if_version)
     return (await keys.write(info.context, scope, key, rule, idempotency_key)).key
 
 
@@ -191,7 +192,7 @@ async def set_value_if_absent(
     idempotency_key: IdempotencyKey = None,
 ) -> Written:
     """Store a value only if the key is missing. Use it to drop duplicates."""
-    rule = rules.SetIfAbsent(values.prepare(value, type), ttl_of(ttl_seconds))
+    rule = SetIfAbsent(values.prepare(value, type), ttl_of(ttl_seconds))
     return await keys.write(info.context, scope, key, rule, idempotency_key)
 
 
@@ -203,7 +204,7 @@ async def set_expiry(
     ttl_seconds: Annotated[float | None, arg("Seconds from now, or an explicit null for no expiry.")] = OMITTED,
 ) -> KeyView:
     """Change when a key expires. KEY_NOT_FOUND if it is missing."""
-    return (await keys.write(info.context, scope, key, rules.SetExpiry.of(ttl_seconds))).key
+    return (await keys.write(info.context, scope, key, SetExpiry.of(ttl_seconds))).key
 
 
 @operations.mutation(Key)
@@ -215,7 +216,7 @@ async def delete_value(
     idempotency_key: IdempotencyKey = None,
 ) -> KeyView:
     """Remove a key and return it as it was, which also takes a list and starts afresh in one step."""
-    return (await keys.write(info.context, scope, key, rules.Delete(if_version), idempotency_key)).key
+    return (await keys.write(info.context, scope, key, Delete(if_version), idempotency_key)).key
 
 
 @operations.mutation(Key)
@@ -228,7 +229,7 @@ async def atomic_increment(
     idempotency_key: IdempotencyKey = None,
 ) -> KeyView:
     """Add to a number, counting from 0 if the key is missing. Fractions add as decimals: 0.1 + 0.2 is 0.3."""
-    rule = rules.Increment(value_to_add, ttl_of(ttl_seconds))
+    rule = Increment(value_to_add, ttl_of(ttl_seconds))
     return (await keys.write(info.context, scope, key, rule, idempotency_key)).key
 
 
@@ -246,7 +247,7 @@ async def append_to_list(
     keep_last: Annotated[int | None, arg(KEEP_LAST)] = None,
 ) -> KeyView:
     """Add to the end of a list. One that would grow too large is left whole."""
-    rule = rules.Append.of(value, type, append_list_as_single_item, create_if_missing, ttl_of(ttl_seconds), keep_last)
+    rule = Append.of(value, type, append_list_as_single_item, create_if_missing, ttl_of(ttl_seconds), keep_last)
     return (await keys.write(info.context, scope, key, rule, idempotency_key)).key
 
 
@@ -261,7 +262,7 @@ async def set_value_in_list(
     if_version: IfVersion = None,
 ) -> KeyView:
     """Replace one item of a list."""
-    return (await keys.write(info.context, scope, key, rules.SetInList.of(index, value, type, if_version))).key
+    return (await keys.write(info.context, scope, key, SetInList.of(index, value, type, if_version))).key
 
 
 @operations.mutation(ListRemoval)
@@ -274,4 +275,4 @@ async def delete_from_list(
     idempotency_key: IdempotencyKey = None,
 ) -> Written:
     """Take one item out of a list, and return it."""
-    return await keys.write(info.context, scope, key, rules.DeleteFromList(index, if_version), idempotency_key)
+    return await keys.write(info.context, scope, key, DeleteFromList(index, if_version), idempotency_key)

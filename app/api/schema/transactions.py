@@ -11,9 +11,10 @@ from app.api.schema.fields import OMITTED, IdempotencyKey, Info, OneOf, Operatio
 from app.api.schema.keys import ONE, Key
 from app.api.schema.scalars import JSON, Long
 from app.api.schema.scopes import ScopeInput
-from app.domain import keys as rules
-from app.domain.keys import KeyView, ttl_of
-from app.domain.updates import Update
+from app.domain.key_lists import Append
+from app.domain.key_rules import Check, Delete, Increment, Set
+from app.domain.key_updates import Update
+from app.domain.keys import KeyView, Rule, ttl_of
 from app.domain.values import ValueType
 from app.runtime.node import Call
 from app.services import collections, transactions
@@ -31,7 +32,7 @@ class _OnKey:
     def step(self, call: Call) -> Step:
         return KeyStep(call, self.scope, self.key, self.rule())
 
-    def rule(self) -> rules.Rule:
+    def rule(self) -> Rule:
         raise NotImplementedError
 
 
@@ -39,8 +40,8 @@ class _OnKey:
 class CheckStep(_OnKey):
     version: Long = doc("The version that it must have. 0 means missing.")
 
-    def rule(self) -> rules.Rule:
-        return rules.Check(self.version)
+    def rule(self) -> Rule:
+        return Check(self.version)
 
 
 @strawberry.input(description="As `setValue`.")
@@ -50,8 +51,8 @@ class SetStep(_OnKey):
     ttl_seconds: float | None = doc("Seconds until the key expires.", default=None)
     allow_deep_nesting: bool = doc(keys.DEEP_NESTING, default=False)
 
-    def rule(self) -> rules.Rule:
-        return rules.Set.of(self.value, self.type, self.allow_deep_nesting, ttl_of(self.ttl_seconds))
+    def rule(self) -> Rule:
+        return Set.of(self.value, self.type, self.allow_deep_nesting, ttl_of(self.ttl_seconds))
 
 
 @strawberry.input(description="As `updateValue`.")
@@ -61,14 +62,14 @@ class UpdateStep(_OnKey):
     remove: list[str] | None = doc(keys.REMOVE_FIELDS, default=None)
     ttl_seconds: float | None = doc("Seconds until the key expires, if this step creates it.", default=None)
 
-    def rule(self) -> rules.Rule:
+    def rule(self) -> Rule:
         return Update.of(self.set, self.increment, self.remove, ttl_of(self.ttl_seconds))
 
 
 @strawberry.input(description="As `deleteValue`.")
 class DeleteStep(_OnKey):
-    def rule(self) -> rules.Rule:
-        return rules.Delete()
+    def rule(self) -> Rule:
+        return Delete()
 
 
 @strawberry.input(description="As `atomicIncrement`.")
@@ -76,8 +77,8 @@ class IncrementStep(_OnKey):
     value_to_add: JSON | None = doc("A number; it may be negative or have a fraction.", default=ONE)
     ttl_seconds: float | None = doc("Seconds until the key expires, if this step creates it.", default=None)
 
-    def rule(self) -> rules.Rule:
-        return rules.Increment(self.value_to_add, ttl_of(self.ttl_seconds))
+    def rule(self) -> Rule:
+        return Increment(self.value_to_add, ttl_of(self.ttl_seconds))
 
 
 @strawberry.input(description="As `appendToList`.")
@@ -88,9 +89,9 @@ class AppendStep(_OnKey):
     ttl_seconds: float | None = doc("Seconds until the key expires, if this step creates it.", default=None)
     keep_last: int | None = doc(keys.KEEP_LAST, default=None)
 
-    def rule(self) -> rules.Rule:
+    def rule(self) -> Rule:
         as_one, ttl = self.append_list_as_single_item, ttl_of(self.ttl_seconds)
-        return rules.Append.of(self.value, None, as_one, self.create_if_missing, ttl, self.keep_last)
+        return Append.of(self.value, None, as_one, self.create_if_missing, ttl, self.keep_last)
 
 
 @strawberry.input

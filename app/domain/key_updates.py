@@ -5,7 +5,7 @@ from typing import Any, ClassVar
 
 from app.domain import limits, values
 from app.domain.errors import Code, Refusal
-from app.domain.keys import Answer, Key, Rule, Transition, Write
+from app.domain.keys import Key, Rule, Transition, Write, becomes
 from app.domain.names import check_count
 from app.domain.paths import is_list_index, parse_path
 
@@ -62,8 +62,7 @@ class Update(Rule, frozen=True):
         for parent, place in sorted(found, key=lambda field: field[1] if type(field[1]) is int else 0, reverse=True):
             del parent[place]
         # What was added has been checked. The rest may have been stored with allowDeepNesting.
-        key = write.editing(current, values.prepare(value, levels=limits.DEEP_NESTING_LEVELS), self.ttl)
-        return key, Answer(key)
+        return becomes(write.editing(current, values.prepare(value, levels=limits.DEEP_NESTING_LEVELS), self.ttl))
 
 
 def _by_path(argument: str, given: Any) -> dict[str, Any]:
