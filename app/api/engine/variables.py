@@ -17,8 +17,10 @@ from typing import Any
 import msgspec
 from graphql import (
     SKIP,
+    GraphQLID,
     GraphQLInputObjectType,
     GraphQLList,
+    GraphQLString,
     TypeInfo,
     TypeInfoVisitor,
     ValidationContext,
@@ -116,8 +118,8 @@ class Variables:
         for node in operation.variable_definitions or ():
             name, type = node.variable.name.value, type_from_ast(SCHEMA, node.type)
             readings = frozenset.intersection(*(use.readings for use in uses[name]))
-            if get_named_type(type).name in ("String", "ID"):
-                readings -= {unquote_number}
+            if get_named_type(type) in (GraphQLString, GraphQLID):
+                readings -= {unquote_number}  # it must stay text, which `increment` takes too
             if _omit_empty in readings and is_non_null_type(type):
                 readings |= {_omit_null}
             self.places[name] = Place(uses[name][0].name, type, readings)
