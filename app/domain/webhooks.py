@@ -1,41 +1,21 @@
-"""Webhooks: their settings, their signatures, and when a failed delivery is tried again."""
+"""Webhooks, as they are stored and as admins see them."""
 
-import base64
-import hmac
-import random
-import re
-import secrets
-from contextlib import suppress
-from dataclasses import dataclass
-from datetime import UTC
-from email.utils import parsedate_to_datetime
 from enum import auto
-from typing import Any
 
-import httpx
 import msgspec
 from msgspec.structs import replace
 
 from app.domain import limits, values
-from app.domain.access import Access
-from app.domain.clock import SECOND, from_datetime
+from app.domain.clock import SECOND
 from app.domain.enums import NameEnum
 from app.domain.errors import Code, Refusal
 from app.domain.expiry import live
-from app.domain.names import check_header_name, check_range, check_text, new_id
+from app.domain.names import new_id
 from app.domain.rate_limits import Rate
 from app.domain.scopes import Scope, ScopedId, scope_at
 from app.domain.tokens import Token
-
-# The waits between the default ten attempts, which add up to about a day. Further attempts repeat the last.
-_RETRY_SECONDS = (1, 5, 30, 120, 600, 1_800, 7_200, 21_600, 54_000)
-_JITTER = 0.2
-_HOST = re.compile(r"[^%\s]+")  # httpx escapes what a host cannot hold
-_SECRET_PREFIX = "whsec_"
-_OWN_HEADERS = {
-    "host", "content-length", "transfer-encoding", "connection", "upgrade", "expect",
-    "webhook-id", "webhook-timestamp", "webhook-signature",
-}  # fmt: skip
+from app.domain.webhook_outcomes import Outcome
+from app.domain.webhook_signatures import new_secret, signed_headers
 
 
 class PauseReason(NameEnum):
@@ -86,6 +66,7 @@ class Webhook(msgspec.Struct, frozen=True, gc=False):
         return Rate(name=self.rate_name, limit=self.rate_calls, window=self.rate_window)
 
     def as_of(self, now: int) -> "Webhook":
+        """Paused, if its token has expired."""
         return self if live(self, now) else self.without_token()
 
     def without_token(self) -> "Webhook":
@@ -104,19 +85,14 @@ class Webhook(msgspec.Struct, frozen=True, gc=False):
             raise Refusal(
                 Code.LIMIT_EXCEEDED, f"A secret can be rotated {limits.SECRET_ROTATIONS} times a day. Try again later."
             )
-        return replace(self, secret=_new_secret(), old_secrets=values.encode(old).decode())
+        return replace(self, secret=new_secret(), old_secrets=values.encode(old).decode())
 
     def request_headers(self, item: int, body: bytes, now: int) -> dict[str, str]:
-        """Signed as Standard Webhooks specifies."""
-        id, timestamp = f"{self.id}_{item}", str(now // SECOND)
-        signed = f"{id}.{timestamp}.".encode() + body
         return {
             "content-type": "application/json",
             "user-agent": "Stepstore",
             **values.decode(self.headers),
-            "webhook-id": id,
-            "webhook-timestamp": timestamp,
-            "webhook-signature": " ".join(_signature(each, signed) for each in (self.secret, *self._old_secrets(now))),
+            **signed_headers(f"{self.id}_{item}", body, now, (self.secret, *self._old_secrets(now))),
         }
 
     def _old_secrets(self, now: int) -> dict[str, int]:
@@ -124,7 +100,7 @@ class Webhook(msgspec.Struct, frozen=True, gc=False):
 
 
 def new_webhook(name: str, source: ScopedId, now: int) -> Webhook:
-    """It gets its URL and settings from `Changes`."""
+    """It gets its URL and settings from `WebhookSettings.applied_to`."""
     workspace, scope, collection = source
     return Webhook(
         workspace=workspace,
@@ -132,131 +108,9 @@ def new_webhook(name: str, source: ScopedId, now: int) -> Webhook:
         name=name,
         scope=scope,
         collection=collection,
-        secret=_new_secret(),
+        secret=new_secret(),
         created_at=now,
     )
-
-
-def _new_secret() -> str:
-    return _SECRET_PREFIX + base64.b64encode(secrets.token_bytes(32)).decode()
-
-
-def _signature(secret: str, signed: bytes) -> str:
-    key = base64.b64decode(secret.removeprefix(_SECRET_PREFIX))
-    return "v1," + base64.b64encode(hmac.digest(key, signed, "sha256")).decode()
-
-
-@dataclass
-class Changes:
-    """What a caller sets, checked. None leaves a setting as it is."""
-
-    url: str | None = None
-    headers: Any = None
-    paused: bool | None = None
-    max_attempts: int | None = None
-    concurrency: int | None = None
-    rate: Rate | None = None
-    remove_rate: bool = False
-
-    def __post_init__(self) -> None:
-        if self.url is not None:
-            self.url = _check_url(self.url.strip())
-        if self.headers is not None:
-            self.headers = _check_headers(self.headers)
-        if self.max_attempts is not None:
-            check_range("maxAttempts", self.max_attempts, 1, limits.WEBHOOK_ATTEMPTS)
-        if self.concurrency is not None:
-            check_range("concurrency", self.concurrency, 1, limits.WEBHOOK_CONCURRENCY)
-        if self.rate and self.remove_rate:
-            raise Refusal(Code.BAD_INPUT, "Give rateLimit or removeRateLimit, not both.")
-
-    def applied_to(self, webhook: Webhook, caller: Access) -> Webhook:
-        new: dict[str, Any] = {
-            "max_attempts": self.max_attempts or webhook.max_attempts,
-            "concurrency": self.concurrency or webhook.concurrency,
-        }
-        if self.url:
-            new["url"] = self.url
-            if _origin(self.url) != _origin(webhook.url):
-                new["headers"] = "{}"  # they hold credentials for the old receiver
-        if self.headers is not None:
-            new["headers"] = values.encode(self.headers).decode()
-        if (rate := self.rate) or self.remove_rate:
-            new |= {
-                "rate_name": rate and rate.name,
-                "rate_calls": rate and rate.limit,
-                "rate_window": rate and rate.window,
-            }
-        if self.paused is not None:
-            new["pause_reason"] = (webhook.pause_reason or PauseReason.REQUESTED.value) if self.paused else None
-        # Whoever resumes a webhook that lost its token answers for its URL from then on.
-        if self.url or (self.paused is False and webhook.pause_reason == PauseReason.TOKEN_ENDED):
-            new |= {"issued_by": caller.token, "expires_at": caller.token_expires_at}
-        return replace(webhook, **new)
-
-
-def _check_url(text: str) -> str:
-    check_text("The url", text)
-    with suppress(httpx.InvalidURL, ValueError):
-        url = httpx.URL(text)
-        if url.userinfo:
-            raise Refusal(Code.BAD_INPUT, "The url holds a user or password. Give an Authorization header instead.")
-        if url.scheme in ("http", "https") and _HOST.fullmatch(url.host) and (url.port is None or 0 < url.port < 2**16):
-            return text
-    raise Refusal(Code.BAD_INPUT, "The url must start with https:// or http://, and have a valid host and port.")
-
-
-def _origin(text: str) -> object:
-    url = httpx.URL(text)
-    return url.scheme, url.raw_host, url.port
-
-
-def _check_headers(given: Any) -> dict[str, str]:
-    if not isinstance(given, dict) or not all(isinstance(text, str) for text in given.values()):
-        raise Refusal(Code.BAD_INPUT, 'headers must be an object of strings, such as {"Authorization": "Bearer abc"}.')
-    check_range("The number of headers", len(given), 0, limits.NAMED_HEADERS)
-    headers = {check_header_name(name): text.strip() for name, text in given.items()}
-    if len(headers) < len(given):
-        raise Refusal(Code.BAD_INPUT, "Two headers have the same name. Give each once.")
-    for name, text in headers.items():
-        if name in _OWN_HEADERS:
-            raise Refusal(Code.BAD_INPUT, f"Stepstore decides on the header {name} itself. Leave it out.")
-        if not (text.isascii() and text.isprintable()):
-            raise Refusal(Code.BAD_INPUT, f"The header {name} may hold only printable ASCII, on one line.")
-    check_range("The size of the headers in bytes", len(values.encode(headers)), 0, limits.WEBHOOK_HEADER_BYTES)
-    return headers
-
-
-class Outcome(msgspec.Struct, frozen=True, gc=False):
-    """How one POST ended."""
-
-    # None if it succeeded. It is shown to admins, and quotes nothing that was sent or received.
-    failure: str | None = None
-    status: int | None = None
-    retry_after: int = 0
-
-    @classmethod
-    def of_response(cls, status: int, retry_after: str, now: int) -> "Outcome":
-        if 200 <= status < 300:
-            return cls()
-        hint = " Redirects are not followed." if 300 <= status < 400 else ""
-        return cls(f"The receiver answered {status}.{hint}", status, _wait_asked(retry_after, now))
-
-    def retry_delay(self, attempts: int) -> int:
-        seconds = _RETRY_SECONDS[min(attempts, len(_RETRY_SECONDS)) - 1] * random.uniform(1 - _JITTER, 1 + _JITTER)
-        return max(round(seconds * SECOND), self.retry_after)
-
-
-def _wait_asked(retry_after: str, now: int) -> int:
-    """Retry-After is a number of seconds or a date. Anything else asks for nothing."""
-    wait = 0
-    with suppress(ValueError, OverflowError):
-        if re.fullmatch(r"[0-9]+(\.[0-9]+)?", retry_after):
-            wait = round(float(retry_after) * SECOND)
-        else:
-            moment = parsedate_to_datetime(retry_after)
-            wait = from_datetime(moment.replace(tzinfo=moment.tzinfo or UTC)) - now
-    return max(0, min(wait, limits.RETRY_AFTER_SECONDS * SECOND))
 
 
 class WebhookState(msgspec.Struct, frozen=True, gc=False):
@@ -271,20 +125,17 @@ class WebhookState(msgspec.Struct, frozen=True, gc=False):
     last_failure_at: int | None = None
     last_failure: str | None = None
 
-    def running(self, now: int) -> dict[str, int]:
+    def open_leases(self, now: int) -> dict[str, int]:
         return {receipt: end for receipt, end in values.decode(self.leases).items() if end > now}
 
-    def with_running(self, leases: dict[str, int]) -> "WebhookState":
+    def with_leases(self, leases: dict[str, int]) -> "WebhookState":
         return replace(self, leases=values.encode(leases).decode())
 
     def after(self, outcome: Outcome, now: int) -> "WebhookState":
         if outcome.failure is None:
             return replace(self, last_success_at=now)
-        # Too Many Requests is about the receiver, not the item, so the other items wait as well.
-        asked = now + outcome.retry_after if outcome.status == httpx.codes.TOO_MANY_REQUESTS else 0
-        return replace(
-            self, throttled_until=max(self.throttled_until, asked), last_failure_at=now, last_failure=outcome.failure
-        )
+        throttled_until = max(self.throttled_until, now + outcome.throttle if outcome.throttle else 0)
+        return replace(self, throttled_until=throttled_until, last_failure_at=now, last_failure=outcome.failure)
 
 
 class WebhookView(msgspec.Struct, frozen=True, gc=False):

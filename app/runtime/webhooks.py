@@ -16,7 +16,7 @@ from app.domain import limits
 from app.domain.clock import Clock
 from app.domain.errors import Refusal
 from app.domain.webhook_addresses import AllowedHosts, IPAddress
-from app.domain.webhooks import Outcome
+from app.domain.webhook_outcomes import Outcome
 
 KEEP_ALIVE_SECONDS = 4  # many servers close an idle connection after 5
 _CHECK_SECONDS = 3

@@ -19,7 +19,8 @@ from app.domain.idempotency import Owner
 from app.domain.names import check_id
 from app.domain.paging import Page, Paging
 from app.domain.scopes import Scope, ScopeRef
-from app.domain.webhooks import Changes, IssuedWebhook, Webhook, WebhookState, WebhookView, new_webhook, not_found
+from app.domain.webhook_settings import WebhookSettings
+from app.domain.webhooks import IssuedWebhook, Webhook, WebhookState, WebhookView, new_webhook, not_found
 from app.runtime.idempotency import digest, once
 from app.runtime.node import Call
 from app.runtime.webhooks import check_host
@@ -30,7 +31,7 @@ from app.services.revocation import require_live
 class _Create:
     size = 0
 
-    def __init__(self, call: Call, name: str, ref: ScopeRef, collection: str, settings: Changes) -> None:
+    def __init__(self, call: Call, name: str, ref: ScopeRef, collection: str, settings: WebhookSettings) -> None:
         call.access.require(Permission.ADMIN)
         self._access = call.access
         self._scope, self._source = collections.locate(call, ref, collection)
@@ -76,7 +77,7 @@ async def _issued(batch: Batch, webhook: Webhook) -> IssuedWebhook:
 
 
 async def create_webhook(
-    call: Call, name: str, ref: ScopeRef, collection: str, settings: Changes, idempotency_key: str | None
+    call: Call, name: str, ref: ScopeRef, collection: str, settings: WebhookSettings, idempotency_key: str | None
 ) -> IssuedWebhook:
     write = _Create(call, name, ref, collection, settings)
     await _check_host(call, settings)
@@ -84,9 +85,9 @@ async def create_webhook(
     return await call.write(once(write, call.access, idempotency_key, "createWebhook", call.access.token, name))
 
 
-async def _check_host(call: Call, changes: Changes) -> None:
-    if changes.url:
-        await check_host(changes.url, call.node.settings.allowed_hosts)
+async def _check_host(call: Call, settings: WebhookSettings) -> None:
+    if settings.url:
+        await check_host(settings.url, call.node.settings.allowed_hosts)
 
 
 def _locate(call: Call, webhook_id: str) -> Id:
@@ -115,12 +116,12 @@ async def _change(
     return await call.write(Command(repository.needs(id), apply))
 
 
-async def update_webhook(call: Call, webhook_id: str, changes: Changes) -> WebhookView:
+async def update_webhook(call: Call, webhook_id: str, settings: WebhookSettings) -> WebhookView:
     id = _locate(call, webhook_id)
-    await _check_host(call, changes)
-    unthrottle = changes.url is not None or changes.paused is False
+    await _check_host(call, settings)
+    unthrottle = settings.url is not None or settings.paused is False
     changed = await _change(
-        call, id, lambda webhook, _: changes.applied_to(webhook, call.access), unthrottle=unthrottle
+        call, id, lambda webhook, _: settings.applied_to(webhook, call.access), unthrottle=unthrottle
     )
     return changed.webhook
 

@@ -8,7 +8,7 @@ import pytest
 from app.domain import limits
 from app.domain.clock import SECOND, Clock, from_datetime, to_datetime
 from app.domain.moments import parse_moment
-from app.domain.webhooks import Outcome
+from app.domain.webhook_outcomes import Outcome
 from tests.harness import eventually
 from tests.harness.client import PROJECT
 from tests.harness.receiver import Receiver

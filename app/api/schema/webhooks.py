@@ -13,7 +13,8 @@ from app.domain import webhooks as domain
 from app.domain.clock import SECOND
 from app.domain.paging import Page
 from app.domain.rate_limits import Rate
-from app.domain.webhooks import Changes, PauseReason, WebhookView
+from app.domain.webhook_settings import WebhookSettings
+from app.domain.webhooks import PauseReason, WebhookView
 from app.services import webhooks
 
 operations = Operations()
@@ -103,7 +104,7 @@ async def create_webhook(
     ] = None,
 ) -> domain.IssuedWebhook:
     """Start to POST the items of a collection to a URL, those that it already holds included."""
-    settings = Changes(
+    settings = WebhookSettings(
         url=input.url,
         headers=input.headers,
         max_attempts=input.max_attempts,
@@ -129,7 +130,7 @@ async def update_webhook(
     remove_rate_limit: Annotated[bool, arg("Stop pacing it.")] = False,
 ) -> WebhookView:
     """Change a webhook. What is omitted or null stays as it is."""
-    changes = Changes(
+    settings = WebhookSettings(
         url=url,
         headers=headers,
         paused=paused,
@@ -138,7 +139,7 @@ async def update_webhook(
         rate=rate_limit.rate() if rate_limit else None,
         remove_rate=remove_rate_limit,
     )
-    return await webhooks.update_webhook(info.context, id, changes)
+    return await webhooks.update_webhook(info.context, id, settings)
 
 
 @operations.mutation(IssuedWebhook)
