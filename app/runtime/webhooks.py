@@ -3,8 +3,8 @@
 import asyncio
 import socket
 import ssl
-from contextlib import aclosing, suppress
-from functools import cache
+from contextlib import suppress
+from functools import cache, lru_cache
 from ipaddress import ip_address
 from typing import Any
 
@@ -25,6 +25,7 @@ _CONNECT_SECONDS = 5
 # A response's body is read only so that its connection can be used again. Past these, a new one is cheaper.
 _BODY_BYTES = 64 * limits.KIB
 _BODY_SECONDS = 1
+_FAILURES = (httpcore.NetworkError, httpcore.ProtocolError, httpcore.TimeoutException, OSError, UnicodeError, Refusal)
 
 
 async def resolve(host: str) -> list[IPAddress]:
@@ -50,8 +51,13 @@ class _GuardedNetwork(httpcore.AsyncNetworkBackend):
 
     def __init__(self, allowed: AllowedHosts) -> None:
         self._allowed = allowed
+        self.stream: httpcore.AsyncNetworkStream | None = None
 
     async def connect_tcp(self, host: str, port: int, *_: Any, **__: Any) -> httpcore.AsyncNetworkStream:
+        self.stream = await self._connect(host, port)
+        return self.stream
+
+    async def _connect(self, host: str, port: int) -> httpcore.AsyncNetworkStream:
         *others, last = self._allowed.among(host, await resolve(host))
         connect = httpcore.AnyIOBackend().connect_tcp
         for address in others:
@@ -65,14 +71,18 @@ def _tls() -> ssl.SSLContext:
     return httpx.create_ssl_context()
 
 
-class _Connection(httpx.AsyncHTTPTransport):
-    """Used without a client, so that there are no redirects, cookies or proxies, and no URL is logged."""
+class _Connection(httpcore.AsyncHTTPConnection):
+    """What httpx sends with. Without its client there are no redirects, cookies or proxies, and no URL is logged."""
 
-    def __init__(self, allowed: AllowedHosts) -> None:
-        # httpx has no argument for the network, so this builds the pool that it would.
-        self._pool = httpcore.AsyncConnectionPool(
-            _tls(), max_connections=1, keepalive_expiry=KEEP_ALIVE_SECONDS, network_backend=_GuardedNetwork(allowed)
-        )
+    def __init__(self, origin: httpcore.Origin, allowed: AllowedHosts) -> None:
+        self._guarded = _GuardedNetwork(allowed)
+        super().__init__(origin, _tls(), KEEP_ALIVE_SECONDS, network_backend=self._guarded)
+
+    async def aclose(self) -> None:
+        await super().aclose()
+        # httpcore leaves the socket open when a TLS handshake is cancelled.
+        if self._guarded.stream:
+            await self._guarded.stream.aclose()
 
 
 class Sender:
@@ -84,41 +94,59 @@ class Sender:
         self.idle: list[_Connection] = []
 
     async def post(self, url: str, headers: dict[str, str], body: bytes, deadline: int) -> Outcome:
-        connection = self.idle.pop() if self.idle else _Connection(self._allowed)
+        target, host = _parsed(url)
+        headers = {"host": host, **headers}
+        connection = await self._connection_to(target.origin)
         outcome = None
-        timeout, loop = asyncio.timeout(None), asyncio.get_running_loop()
-
-        def time_out() -> None:
-            if not timeout.expired():
-                timeout.reschedule(loop.time())
-
-        timer = self._clock.call_at(deadline, time_out)
+        # Not asyncio.timeout: httpcore shields its cleaning up only from anyio's cancellations.
+        scope = anyio.CancelScope()
+        timer = self._clock.call_at(deadline, scope.cancel)
         try:
-            async with timeout:
-                response = await connection.handle_async_request(
-                    httpx.Request("POST", url, headers=headers, content=body)
-                )
-                retry_after = response.headers.get("retry-after", "")
-                outcome = Outcome.of_response(response.status_code, retry_after, self._clock.now())
-                timeout.reschedule(loop.time() + _BODY_SECONDS)
-                await _skip_body(response)
-        except (httpx.TransportError, OSError, UnicodeError, Refusal) as error:
+            with scope:
+                async with connection.stream("POST", target, headers=headers, content=body) as response:
+                    outcome = Outcome.of_response(response.status, _retry_after(response), self._clock.now())
+                    scope.deadline = anyio.current_time() + _BODY_SECONDS
+                    await _skip_body(response)
+        except _FAILURES as error:
             outcome = outcome or Outcome(_describe(error))
         finally:
             timer.cancel()
-            self.idle.append(connection)
-        return outcome
+            if connection.is_available():
+                self.idle.append(connection)
+            else:
+                await connection.aclose()
+        return outcome or Outcome(f"The receiver did not answer within {limits.DELIVERY_SECONDS} seconds.")
+
+    async def _connection_to(self, origin: httpcore.Origin) -> _Connection:
+        while self.idle:
+            connection = self.idle.pop()
+            if connection.can_handle_request(origin) and not connection.has_expired():
+                return connection
+            await connection.aclose()
+        return _Connection(origin, self._allowed)
 
     async def close_idle(self) -> None:
         while self.idle:
             await self.idle.pop().aclose()
 
 
-async def _skip_body(response: httpx.Response) -> None:
-    async with aclosing(response):
-        async for _ in response.aiter_raw():
-            if response.num_bytes_downloaded > _BODY_BYTES:
-                return
+@lru_cache(maxsize=limits.WEBHOOKS)
+def _parsed(text: str) -> tuple[httpcore.URL, str]:
+    """The URL, and its Host header."""
+    url = httpx.URL(text)
+    target = httpcore.URL(scheme=url.raw_scheme, host=url.raw_host, port=url.port, target=url.raw_path)
+    return target, url.netloc.decode()
+
+
+def _retry_after(response: httpcore.Response) -> str:
+    return next((text for name, text in response.headers if name.lower() == b"retry-after"), b"").decode("latin-1")
+
+
+async def _skip_body(response: httpcore.Response) -> None:
+    size = 0
+    async for chunk in response.aiter_stream():
+        if (size := size + len(chunk)) > _BODY_BYTES:
+            return
 
 
 def _describe(error: Exception) -> str:
@@ -129,12 +157,10 @@ def _describe(error: Exception) -> str:
     match error:
         case Refusal():
             return error.message
-        case TimeoutError():
-            return f"The receiver did not answer within {limits.DELIVERY_SECONDS} seconds."
         case socket.gaierror() | UnicodeError():
             return "The host name was not found."
         case _ if isinstance(cause, ssl.SSLCertVerificationError):
             return f"The receiver's certificate was refused: {cause.verify_message}"
-        case httpx.ConnectError():
+        case httpcore.ConnectError() | httpcore.ConnectTimeout():
             return "The TLS handshake failed." if cause else "No connection could be made."
     return "The connection ended without a valid answer."

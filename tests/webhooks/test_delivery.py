@@ -1,5 +1,6 @@
 """What is sent, and what follows each kind of answer."""
 
+import socket
 import time
 from email.utils import format_datetime
 
@@ -83,6 +84,40 @@ def test_a_success_does_not_depend_on_its_body(create, receiver, answer):
     receiver.answer = lambda request: answer
     hook.add(1)
     hook.reaches()
+
+
+def test_a_connection_that_was_cut_off_while_it_finished_delays_no_later_item(create, receiver, monkeypatch):
+    monkeypatch.setattr("app.runtime.webhooks._BODY_SECONDS", 0)  # as on a node that stood still for a moment
+    hook = create(concurrency=1)
+    hook.add(1, 2, 3)
+    hook.reaches()
+    assert receiver.values == [1, 2, 3]
+
+
+@pytest.mark.parametrize("scheme", ["http", "https"])
+def test_a_request_that_times_out_closes_its_connection(server, create, stack, scheme):
+    silent = stack.enter_context(socket.create_server(("127.0.0.1", 0)))
+    hook = create(url=f"{scheme}://127.0.0.1:{silent.getsockname()[1]}", maxAttempts=1)
+    hook.add(1)
+    silent.settimeout(20)
+    connection = stack.enter_context(silent.accept()[0])
+    connection.settimeout(20)
+    assert connection.recv(1)
+    server.advance(30)
+    hook.reaches(dead=1)
+    while connection.recv(4096):
+        pass
+    assert "30 seconds" in hook.failure()
+
+
+def test_a_connection_that_the_receiver_closed_is_not_used_again(create, receiver):
+    hook, closed = create(maxAttempts=1), []
+    receiver.answer = lambda request: b"HTTP/1.1 200 OK\r\nContent-Length: 0\r\n\r\n"
+    receiver.close_request = lambda connection: closed.append(connection.close())
+    for count in (1, 2):
+        hook.add(count)
+        hook.reaches()
+        eventually(lambda count=count: len(closed) == count)
 
 
 def test_a_receiver_that_hangs_fails_after_30_seconds_and_delays_no_other(server, create, receiver):
