@@ -13,7 +13,7 @@ from app.domain.entries import Entry, Origin
 from app.domain.errors import Refusal
 from app.domain.expiry import earliest
 from app.domain.history import Change, ChangeKind
-from app.domain.scopes import Scope, scope_at
+from app.domain.scopes import Scope, ScopedId, scope_at
 from app.domain.stores import Store
 from app.domain.tokens import Token
 
@@ -37,6 +37,10 @@ class Trigger(msgspec.Struct, frozen=True, gc=False):
     @property
     def scope(self) -> Scope | None:
         return None if self.source_path is None else scope_at(self.workspace, self.source_path)
+
+    @property
+    def target(self) -> ScopedId:
+        return self.workspace, self.target_path, self.collection
 
     @property
     def target_scope(self) -> Scope:

@@ -1,7 +1,5 @@
 """Creating, listing and deleting triggers."""
 
-import secrets
-
 import msgspec
 
 from app.db import reading
@@ -14,7 +12,7 @@ from app.domain.access import READ_KEYS, Permission
 from app.domain.conditions import Condition, check_conditions
 from app.domain.errors import Code, Refusal
 from app.domain.expiry import live
-from app.domain.names import check_id, check_prefix
+from app.domain.names import check_id, check_prefix, new_id
 from app.domain.paging import Page, Paging
 from app.domain.scopes import DEPTHS, KINDS_BY_DEPTH, Scope, ScopeRef
 from app.domain.stores import Store
@@ -68,7 +66,7 @@ async def create_trigger(call: Call, name: str, source: Source, ref: ScopeRef, c
             raise Refusal(Code.LIMIT_EXCEEDED, f"A workspace may have {limits.TRIGGERS:,} triggers. Delete one.")
         trigger = Trigger(
             workspace=access.workspace,
-            id=f"tr_{secrets.token_hex(12)}",
+            id=new_id("tr", batch.now),
             name=name,
             source_path=source.scope.path if source.scope else None,
             below=int(source.below),

@@ -2,6 +2,9 @@ import json
 
 import pytest
 
+from app.db.backends.postgres_sessions import Session
+from app.db.backends.sqlite_connections import Connection
+from app.db.tables import COLLECTIONS, ITEM_GROUPS
 from app.domain.clock import SECOND
 from tests.harness.batches import in_one_batch
 from tests.harness.client import ACCOUNT, PROJECT, RUN, WORKFLOW, refused
@@ -84,6 +87,29 @@ def test_a_source_is_a_scope_a_prefix_and_perhaps_the_scopes_below(server, api, 
         api.setValue(scope=scope, key=key, value=value)
     server.new_workspace().setValue(**S, key="ab", value="elsewhere")
     assert events(api, "value") == [(value,) for value in matched]
+
+
+def test_deleting_a_scope_below_the_source_makes_an_event_for_each_key_and_no_other(api):
+    on_keys(api, below=True)
+    api.setValue(scope=RUN, key="a", value=1)
+    assert api.deleteScope(scope=RUN) == 1
+    assert events(api, "type", "key") == [("key.set", "a"), ("key.deleted", "a")]
+    assert api.history(scope=RUN)["nodes"] == []
+
+
+def test_a_write_of_many_keys_reads_their_groups_together(api, monkeypatch):
+    on_keys(api)
+    read_alone = []
+    for backend in (Session, Connection):
+
+        def get(self, table, id, original=backend.get):
+            read_alone.append(table)
+            return original(self, table, id)
+
+        monkeypatch.setattr(backend, "get", get)
+    api.setValues(**S, values={f"k{number}": number for number in range(100)})
+    assert api.collection(**TARGET)["ready"] == 100
+    assert COLLECTIONS in read_alone and ITEM_GROUPS not in read_alone
 
 
 def test_only_what_was_committed_makes_an_event_and_only_once(server, api, socket):

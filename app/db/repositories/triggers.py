@@ -2,23 +2,24 @@
 
 import secrets
 from collections.abc import Callable, Iterable
-from itertools import groupby
+from itertools import groupby, islice
 from operator import attrgetter
 
 from msgspec.structs import replace
 from sqlalchemy import bindparam
 
 from app.db.batch import Batch
+from app.db.pace import Pace
 from app.db.repositories.collections import add_item
 from app.db.statements import LIMIT, Statement
-from app.db.tables import COLLECTIONS, ENTRIES, STORES, TRIGGERS, WORKSPACES
+from app.db.tables import COLLECTIONS, ENTRIES, ITEM_GROUPS, STORES, TRIGGERS, WORKSPACES
 from app.domain import limits, values
 from app.domain.collections import Collection
 from app.domain.conditions import Filter
 from app.domain.entries import Entry
 from app.domain.errors import Code, Refusal
 from app.domain.expiry import live
-from app.domain.history import Change
+from app.domain.history import GAP, Change
 from app.domain.prefixes import PrefixIndex
 from app.domain.stores import Store
 from app.domain.triggers import Event, Trigger, entry_event, key_event
@@ -32,6 +33,7 @@ PAGE = Statement(
 )
 _CACHED_WORKSPACES = 1_000
 _WORKSPACE = attrgetter("workspace")
+_Match = tuple[list[Trigger], Event]
 
 
 async def of_workspace(batch: Batch, workspace: int) -> list[Trigger]:
@@ -65,7 +67,9 @@ class _Index:
             self._by_scope.add(path, by_prefix)
 
     def for_key(self, change: Change) -> list[Trigger]:
-        found = []
+        found: list[Trigger] = []
+        if change.kind == GAP:
+            return found
         for by_prefix in self._by_scope.matching(change.scope):
             for trigger in by_prefix.matching(change.key):
                 if trigger.below or trigger.source_path == change.scope:
@@ -97,16 +101,13 @@ class Triggers:
                 stores[row.generation] = row
             elif row and table is ENTRIES:
                 entries.append(row)
-        matches: list[tuple[list[Trigger], Event]] = []
+        matches: list[_Match] = []
         for workspace, group in groupby(batch.changes[batch.accepted_changes :], _WORKSPACE):
             if index := await self._index(batch, workspace):
                 matches += ((found, key_event(change)) for change in group if (found := index.for_key(change)))
-        for generation, store in stores.items():
+        for store in stores.values():
             if (index := await self._index(batch, store.workspace)) and store.id in index.by_store:
-                written = (entry for entry in entries if entry.generation == generation)
-                matches += (
-                    (found, entry_event(store, entry)) for entry in written if (found := index.for_entry(store, entry))
-                )
+                matches += await _entry_matches(index, store, entries)
         if matches:
             await self._add_events(batch, matches)
 
@@ -121,15 +122,19 @@ class Triggers:
             index = self._indexes[id] = _Index(workspace.triggers_stamp, await of_workspace(batch, id))
         return index
 
-    async def _add_events(self, batch: Batch, matches: Iterable[tuple[list[Trigger], Event]]) -> None:
-        added = 0
-        for triggers, event in matches:
-            for trigger in triggers:
-                if live(trigger, batch.now):
-                    id = (trigger.workspace, trigger.target_path, trigger.collection)
-                    if not event.is_removal:
-                        self._require_room(trigger, await batch.get(COLLECTIONS, id), added := added + len(event.text))
-                    await add_item(batch, id, event.text, event.group)
+    async def _add_events(self, batch: Batch, matches: list[_Match]) -> None:
+        added, pace = 0, Pace()
+        events = ((trigger, event) for triggers, event in matches for trigger in triggers if live(trigger, batch.now))
+        while chunk := list(islice(events, limits.BATCH_ITEMS)):
+            # Together, or each key's group would cost a statement of its own.
+            await batch.load((ITEM_GROUPS, (*trigger.target, event.group)) for trigger, event in chunk)
+            for trigger, event in chunk:
+                if not event.is_removal:
+                    added += len(event.text)
+                    self._require_room(trigger, await batch.get(COLLECTIONS, trigger.target), added)
+                await add_item(batch, trigger.target, event.text, event.group)
+                if pace.is_due():
+                    await pace.rest()
 
     def _require_room(self, trigger: Trigger, collection: Collection | None, added: int) -> None:
         if collection and collection.total_bytes >= self._collection_bytes:
@@ -144,6 +149,16 @@ class Triggers:
                 Code.LIMIT_EXCEEDED,
                 f"This write's triggers would add over {limits.EVENT_BYTES // limits.MIB} MiB of events. Split it.",
             )
+
+
+async def _entry_matches(index: _Index, store: Store, entries: list[Entry]) -> list[_Match]:
+    matches, pace = [], Pace()
+    for entry in entries:
+        if entry.generation == store.generation and (found := index.for_entry(store, entry)):
+            matches.append((found, entry_event(store, entry)))
+        if pace.is_due():
+            await pace.rest()
+    return matches
 
 
 async def _restamp(batch: Batch, id: int) -> None:
