@@ -1,6 +1,5 @@
 """Inboxes: secret addresses that turn a POST into an item or a key's value. The address itself is never stored."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -85,10 +84,8 @@ class Inbox(msgspec.Struct, frozen=True, gc=False):
             raise Refusal(Code.BAD_INPUT, f"Send one of {listed}, as a JSON string or in the field `{CHOICE}`.")
         return str(choice)
 
-    def value_of(self, body: Any, headers: Mapping[str, str]) -> Value:
-        if kept := self.keep_headers:
-            body = {"body": body, "headers": {name: headers[name] for name in kept if name in headers}}
-        return values.prepare(body)
+    def value_of(self, body: Any, kept_headers: dict[str, str]) -> Value:
+        return values.prepare({"body": body, "headers": kept_headers} if self.header_lines else body)
 
 
 class IssuedInbox(msgspec.Struct, frozen=True):

@@ -1,7 +1,7 @@
 """Creating, listing and deleting inboxes, and taking what is sent to them."""
 
 import secrets
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from msgspec.structs import replace
@@ -118,10 +118,10 @@ async def visit(node: Node, secret: str) -> Visit:
     return Visit(inbox, closed)
 
 
-async def receive(node: Node, found: Inbox, body: Any, headers: Mapping[str, str]) -> tuple[Visit, bool]:
+async def receive(node: Node, found: Inbox, body: Any, kept_headers: dict[str, str]) -> tuple[Visit, bool]:
     """Store a body. Returns the inbox as it is afterwards, and whether it took the body."""
     choice = found.choice_in(body)
-    value = found.value_of(body if choice is None else choice, headers)
+    value = found.value_of(body if choice is None else choice, kept_headers)
 
     async def apply(batch: Batch) -> tuple[Visit, bool]:
         inbox = live(await batch.get(INBOXES, found.row_id), batch.now)

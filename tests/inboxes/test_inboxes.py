@@ -67,7 +67,10 @@ def test_each_post_adds_its_body_as_an_item(api, anyone, sent, stored):
         (b"[" * 33 + b"]" * 33, JSON, 400, "nests"),
         (b"[" * 100_000, JSON, 400, "nests"),
         (b"a=%ff", FORM, 400, "UTF-8"),
-        (b'{"a": 1}', FORM, 400, "application/json"),
+        *(
+            (body, FORM, 400, "application/json")
+            for body in (b'{"a": "="}', b'["a=b"]', b'"a=b"', b"42", b'<a b="c"/>')
+        ),
         (b"a=1&" * (limits.FORM_FIELDS + 1), FORM, 400, "fields"),
         (part(b'name="f"; filename="a.txt"', b"text"), MULTIPART, 400, "files"),
         (part(b'name="note"', b"\xff"), MULTIPART, 400, "UTF-8"),
@@ -95,6 +98,12 @@ def test_only_the_named_headers_are_kept(api, anyone):
     url = api.createInbox(**EVENTS, keepHeaders=["X-Event", "x-absent"])["url"]
     anyone.post(url, json=[1], headers=[("x-event", "push"), ("X-EVENT", "tag"), ("Cookie", "a=1")])
     assert taken(api) == [{"body": [1], "headers": {"x-event": "push, tag"}}]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "latin-1"])
+def test_a_kept_header_is_not_garbled(api, anyone, encoding):
+    anyone.post(api.createInbox(**EVENTS, keepHeaders=["x-by"])["url"], json=1, headers={"x-by": "é".encode(encoding)})
+    assert taken(api)[0]["headers"] == {"x-by": "é"}
 
 
 def test_the_first_post_sets_the_key_and_ends_a_wait(server, api, anyone):

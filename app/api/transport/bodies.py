@@ -1,15 +1,14 @@
-"""Reads a GraphQL request from a query string, a JSON body or a multipart upload, and the body sent to an inbox."""
+"""Reads a GraphQL request from a query string, a JSON body or a multipart upload."""
 
 import codecs
 import zlib
-from collections.abc import AsyncGenerator, AsyncIterator
+from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from typing import Any
 from urllib.parse import parse_qsl
 
 import msgspec
 from starlette.datastructures import FormData, UploadFile
-from starlette.datastructures import Headers as HeaderLines
 from starlette.formparsers import MultiPartException, MultiPartParser
 from starlette.requests import ClientDisconnect
 from starlette.requests import Request as HttpRequest
@@ -64,10 +63,10 @@ def from_query_string(query_string: bytes) -> Request:
 
 
 async def from_json(headers: Headers, receive: Receive) -> Request:
-    return _read(await _whole_body(headers, receive, limits.REQUEST_BYTES))
+    return _read(await whole_body(headers, receive, limits.REQUEST_BYTES))
 
 
-async def _whole_body(headers: Headers, receive: Receive, most: int) -> bytes:
+async def whole_body(headers: Headers, receive: Receive, most: int) -> bytes:
     if int(headers.get(b"content-length", 0)) > most:
         raise _too_long(most)
     chunks: list[bytes] = []
@@ -112,7 +111,7 @@ def _too_long(most: int) -> Refusal:
     return BadRequest(413, message, Code.LIMIT_EXCEEDED)
 
 
-class _FormParser(MultiPartParser):
+class FormParser(MultiPartParser):
     ended = False
 
     def on_end(self) -> None:
@@ -147,7 +146,7 @@ async def from_multipart(scope: Scope, headers: Headers, receive: Receive, file_
     within_limit(int(headers.get(b"content-length", 0)))
     incoming = HttpRequest(scope, counted)
     try:
-        parser = _FormParser(incoming.headers, incoming.stream(), max_files=1, max_fields=2, max_part_size=_FORM_BYTES)
+        parser = FormParser(incoming.headers, incoming.stream(), max_files=1, max_fields=2, max_part_size=_FORM_BYTES)
         with refusing_when_full():
             form = await parser.parse()
     except UnicodeDecodeError:
@@ -181,50 +180,3 @@ def _malformed() -> Refusal:
         Code.BAD_INPUT,
         'An upload needs the parts operations, map and one file, with a map such as {"0": ["variables.file"]}.',
     )
-
-
-async def value_from(lines: HeaderLines, receive: Receive) -> Any:
-    """JSON as it is, or a form as an object."""
-    media_type = lines.get("content-type", "").partition(";")[0].strip().lower()
-    is_json = media_type == "application/json" or media_type.endswith("+json")
-    if not is_json and media_type not in ("application/x-www-form-urlencoded", "multipart/form-data"):
-        raise BadRequest(415, "Send JSON or a form, and say which in Content-Type, such as application/json.")
-    body = await _whole_body(dict(lines.raw), receive, limits.INBOX_BODY_BYTES)
-    if is_json:
-        return _json_value(body)
-    try:
-        fields = await _multipart_fields(lines, body) if media_type == "multipart/form-data" else _form_fields(body)
-    except (MultiPartException, ValueError):
-        raise Refusal(
-            Code.BAD_INPUT, f"A form must be whole and in UTF-8, with no files and up to {limits.FORM_FIELDS:,} fields."
-        ) from None
-    grouped: dict[str, list[Any]] = {}
-    for name, text in fields:
-        grouped.setdefault(name, []).append(text)
-    return {name: texts[0] if len(texts) == 1 else texts for name, texts in grouped.items()}
-
-
-def _json_value(body: bytes) -> Any:
-    try:
-        return values.decode(body)
-    except RecursionError:
-        raise values.too_deep() from None
-    except ValueError as error:
-        raise Refusal(Code.BAD_INPUT, f"The body is not JSON in UTF-8 that can be stored: {error}") from None
-
-
-def _form_fields(body: bytes) -> list[tuple[str, Any]]:
-    if body.lstrip().startswith((b"{", b"[{")):  # curl calls any body a form unless it is told otherwise
-        raise Refusal(Code.BAD_INPUT, "The body looks like JSON. Send the header 'Content-Type: application/json'.")
-    return parse_qsl(body.decode(), keep_blank_values=True, errors="strict", max_num_fields=limits.FORM_FIELDS)
-
-
-async def _multipart_fields(lines: HeaderLines, body: bytes) -> list[tuple[str, Any]]:
-    async def chunks() -> AsyncGenerator[bytes]:
-        yield body
-
-    parser = _FormParser(lines, chunks(), max_files=0, max_fields=limits.FORM_FIELDS, max_part_size=len(body))
-    form = await parser.parse()
-    if not parser.ended:
-        raise ValueError("the form is cut short")
-    return form.multi_items()

@@ -8,7 +8,7 @@ from starlette.responses import JSONResponse, Response
 from starlette.types import Receive, Scope, Send
 
 from app.api.engine.errors import formatted, status_of
-from app.api.transport import bodies, inbox_page
+from app.api.transport import inbox_bodies, inbox_page
 from app.api.transport.connections import connection_of
 from app.api.transport.disconnect import CancelOnDisconnect
 from app.domain.errors import Code, Refusal
@@ -46,10 +46,8 @@ class InboxEndpoint:
     async def _post(self, visit: Visit, headers: Headers, receive: Receive, as_page: bool) -> Response:
         taken = False
         if not visit.closed:
-            body = await bodies.value_from(headers, receive)
-            kept = {
-                name: ", ".join(lines) for name in visit.inbox.keep_headers or () if (lines := headers.getlist(name))
-            }
+            body = await inbox_bodies.value_from(headers, receive)
+            kept = inbox_bodies.named_headers(headers, visit.inbox.keep_headers or ())
             visit, taken = await inboxes.receive(self._node, visit.inbox, body, kept)
         status = 409 if not taken else 200 if visit.inbox.sets_key else 202
         if as_page:
