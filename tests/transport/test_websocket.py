@@ -68,6 +68,16 @@ def test_no_good_token_is_4403(dial, payload):
     assert close_code(connection) == 4403
 
 
+@pytest.mark.parametrize("ending", ["revoked", "expired"])
+def test_an_idle_socket_whose_token_has_ended_is_4403(server, api, monkeypatch, ending):
+    monkeypatch.setattr(websocket, "_TOKEN_CHECK_SECONDS", 0.01)
+    client = server.issue(api, role="VIEWER", ttlSeconds=60)
+    with api.socket() as spared, client.socket() as ended:
+        api.revokeToken(id=client.token_id) if ending == "revoked" else server.advance(60)
+        assert close_code(ended.connection) == 4403
+        assert spared.call("viewer")
+
+
 def test_a_second_initialisation_is_4429(acknowledged):
     send(acknowledged, "connection_init")
     assert close_code(acknowledged) == 4429

@@ -16,12 +16,14 @@ from app.api.transport.connections import connection_of
 from app.api.transport.disconnect import Cancellation
 from app.db.pace import Pace, take_turn
 from app.domain import limits
+from app.domain.access import Access
 from app.domain.errors import Code, Refusal
 from app.domain.values import encode
 from app.runtime.node import Node
 
 PROTOCOL = "graphql-transport-ws"
 _INIT_SECONDS = 10
+_TOKEN_CHECK_SECONDS = 60
 # With this much waiting for the client to read it, no operation starts. With twice as much, results are dropped.
 _BUSY_BYTES = limits.RESPONSE_VALUE_BYTES
 _FULL_BYTES = 2 * _BUSY_BYTES
@@ -65,6 +67,7 @@ class Socket:
         # An operation gives up its id before its last message is sent, but counts until its task is done.
         self._tasks: dict[asyncio.Task[None], Cancellation] = {}
         self._caught_up = asyncio.Event()
+        self._token_check: asyncio.Task[None] | None = None
 
     async def serve(self) -> None:
         await self._receive()
@@ -81,14 +84,27 @@ class Socket:
             await self._read_messages()
         except Exception as error:
             close = error if isinstance(error, _Close) else _Close(4500, formatted(error)["extensions"]["code"])
-            with suppress(OSError):
-                await self._send({"type": "websocket.close", "code": close.code, "reason": close.reason})
+            await self._close(close.code, close.reason)
         finally:
+            if self._token_check:
+                self._token_check.cancel()
             self._connection.let_go()
             for cancellation in self._tasks.values():
                 cancellation.request()
             if self._tasks:
                 await asyncio.wait(self._tasks)
+
+    async def _close(self, code: int, reason: str) -> None:
+        with suppress(OSError, RuntimeError):  # it has been closed already
+            await self._send({"type": "websocket.close", "code": code, "reason": reason})
+
+    async def _close_when_token_ends(self, access: Access) -> None:
+        """Its operations end at once, but an idle socket would hold its workspace's share of connections for ever."""
+        while not access.ended:
+            await asyncio.sleep(_TOKEN_CHECK_SECONDS)
+            with suppress(Refusal):  # which may also say that the database is away
+                await self._node.authenticator.confirm(access)
+        await self._close(4403, Code.UNAUTHENTICATED)
 
     async def _read_messages(self) -> None:
         pace = Pace()
@@ -148,6 +164,7 @@ class Socket:
             raise _Close(1013, "This workspace has its share of the node's open files (ulimit -n)") from None
         self._connection.keep_open()
         self._node.work_for(access.workspace)
+        self._token_check = asyncio.create_task(self._close_when_token_ends(access))
         await self._send_message({"type": "connection_ack"})
 
     async def _start(self, message: _Message) -> None:
