@@ -23,7 +23,7 @@ from uvicorn.supervisors import Multiprocess
 
 from app.cli.database import migrate_database
 from app.cli.sign_in import link_before_serving
-from app.domain.errors import SetupError
+from app.domain.errors import Refusal, SetupError
 from app.runtime.settings import Settings
 from app.server import logs, operator_token
 
@@ -148,5 +148,8 @@ def _announce(settings: Settings, address: str, secret: str) -> None:
     }
     # Only a person at a terminal gets a link; output that is captured ends up in logs.
     if sys.stdout.isatty():
-        lines["Sign in"] = link_before_serving(settings, secret, address)
+        try:
+            lines["Sign in"] = link_before_serving(settings, secret, address)
+        except Refusal as refusal:  # a server whose disk is full must start, so that data can be removed
+            lines["Sign in"] = f"No link could be made. {refusal.message}"
     print("Stepstore", *(f"  {label + ':':<18}{text}" for label, text in lines.items()), sep="\n", flush=True)

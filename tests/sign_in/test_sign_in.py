@@ -9,8 +9,10 @@ from concurrent.futures import ThreadPoolExecutor
 from pydantic import SecretStr
 from typer.testing import CliRunner
 
+from app.cli import serve
 from app.cli.commands import cli
 from app.domain.limits import SIGN_IN_LINK_SECONDS, SIGN_IN_SESSION_SECONDS
+from app.runtime.settings import Settings
 from tests.access.world import rows
 from tests.harness.client import RUN, data_of, refused
 from tests.harness.process import COMMAND, ServerProcess
@@ -132,3 +134,10 @@ def test_serve_prints_a_link_on_a_terminal(new_database, tmp_path):
         line = next(line for line in server.screen if "Sign in" in line)
         code = re.fullmatch(rf"\s*Sign in:\s+{server.url}/console#code=([\w-]+)\s*", line)[1]
         assert exchange(server, code).viewer()["operator"]
+
+
+def test_a_full_disk_leaves_serve_without_a_link_but_does_not_stop_it(tmp_path, monkeypatch, capsys):
+    monkeypatch.setattr("app.db.backends.sqlite.SqliteDatabase.low_on_space", True)
+    monkeypatch.setattr("sys.stdout.isatty", lambda: True)
+    serve._announce(Settings(data_dir=tmp_path), "http://127.0.0.1:8000", "secret")
+    assert "out of space" in capsys.readouterr().out
