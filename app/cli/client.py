@@ -42,7 +42,7 @@ def connect(url: str, token: str | None) -> Iterator[httpx.Client]:
     if not url.lower().startswith(("http://", "https://")):
         raise SetupError(f"The server's address must start with http:// or https://, as in {DEFAULT_URL}.")
     try:
-        address = httpx.URL(url.removesuffix("/graphql"))
+        address = httpx.URL(url.rstrip("/").removesuffix("/graphql"))
         local = address.host in _THIS_MACHINE
         with httpx.Client(
             base_url=address,

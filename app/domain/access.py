@@ -159,8 +159,7 @@ class Access:
             raise Refusal(Code.FORBIDDEN, f"This token cannot pass on {_listed(withheld)}. Give fewer scopeKinds.")
         if self.stores is not None and (issued.stores is None or issued.stores - self.stores):
             raise Refusal(Code.FORBIDDEN, "This token can pass on only its own stores. Name some of them in `stores`.")
-        # A sign-in session ends, but the operator that it stands for does not.
-        if issued.expires_at > self.expires_at and not self.operator:
+        if issued.expires_at > (self.token_expires_at or NEVER):
             raise Refusal(Code.FORBIDDEN, "A token cannot issue one that outlasts it. Give a shorter ttlSeconds.")
 
     def _owned(self, scope: Scope) -> Scope:

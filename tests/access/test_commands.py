@@ -121,7 +121,7 @@ def test_a_mistake_gets_a_message(stepstore, arguments, mentioning):
 
 
 def test_the_address_may_be_the_one_that_the_server_prints(server, stepstore):
-    for url in (f"{server.url}/", f"{server.url}/graphql"):
+    for url in (f"{server.url}/", f"{server.url}/graphql", f"{server.url}/graphql/"):
         assert "default" in stepstore("workspace", "list", "--url", url).stdout
     with pytest.raises(SetupError, match="http://"):
         stepstore("workspace", "list", "--url", server.url.removeprefix("http://"))
