@@ -95,7 +95,7 @@ class Sender:
 
     async def post(self, url: str, headers: dict[str, str], body: bytes, deadline: int) -> Outcome:
         target, host = _parsed(url)
-        headers = {"host": host, **headers}
+        lines = [("host", host), *headers.items()]
         connection = await self._connection_to(target.origin)
         outcome = None
         # Not asyncio.timeout: httpcore shields its cleaning up only from anyio's cancellations.
@@ -103,7 +103,7 @@ class Sender:
         timer = self._clock.call_at(deadline, scope.cancel)
         try:
             with scope:
-                async with connection.stream("POST", target, headers=headers, content=body) as response:
+                async with connection.stream("POST", target, headers=lines, content=body) as response:
                     outcome = Outcome.of_response(response.status, _retry_after(response), self._clock.now())
                     scope.deadline = anyio.current_time() + _BODY_SECONDS
                     await _skip_body(response)
