@@ -32,6 +32,7 @@ _EXPECTED = {
     ValueType.NULL: "null",
 }
 _RFC_3339 = re.compile(r"(\d{4}-\d\d-\d\dT)?\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]\d\d:\d\d)", re.ASCII)
+_START_OF_RFC_3339 = re.compile(r"\d{4}(-\d\d){0,2}(T\S*)?|\d\d(:\S*)?", re.ASCII)
 # Most numbers, which have one reading and need no closer look. Three decimals could be a group of thousands.
 _PLAIN_NUMBER = re.compile(r"-?[0-9]{1,15}(\.[0-9]?[1-9])?")
 _DOTTED_DATE = re.compile(r"\s*\d+\.")
@@ -50,22 +51,28 @@ class TextReader:
     """Reads the texts of one column, or a text that stands alone.
 
     Times that give no offset are in `zone`. A text with two readings is settled by the other texts of its `column`:
-    beside 10,5 a comma is a decimal mark. With `prefers_point`, 1.234 has a decimal point unless they show otherwise.
+    beside 10,5 a comma is a decimal mark. If they settle nothing, `likely_mark` can: it is the decimal mark that the
+    texts' source suggests, if it suggests one.
     """
 
     def __init__(
-        self, wanted: SchemaType, zone: tzinfo | None = None, *, prefers_point: bool = True, column: Iterable[str] = ()
+        self,
+        wanted: SchemaType,
+        zone: tzinfo | None = None,
+        *,
+        likely_mark: str | None = ".",
+        column: Iterable[str] = (),
     ) -> None:
         self._types = wanted.types
         self._format = wanted.format
         self._zone = zone
-        self._prefers_point = prefers_point
+        self._likely_mark = likely_mark
         self._column = column
 
     @cached_property
     def _notations(self) -> set[Notation]:
         """Those that every text of the column can be in."""
-        parse = notations.moment_readings if self._format else notations.number_readings
+        parse = notations.moment_readings if self._format else self._number_readings
         return set(Notation).intersection(*{frozenset(readings) for text in self._column if (readings := parse(text))})
 
     def read(self, text: str) -> Any:
@@ -77,7 +84,7 @@ class TextReader:
             return text
         if ValueType.INTEGER in types and _PLAIN_NUMBER.fullmatch(text):
             return float(text) if "." in text else int(text)
-        if ValueType.INTEGER in types and (readings := notations.number_readings(text)):
+        if ValueType.INTEGER in types and (readings := self._number_readings(text)):
             return self._choose_number(text, readings)
         word = text.strip().lower()
         if ValueType.BOOLEAN in types and word in _BOOLEANS:
@@ -124,12 +131,19 @@ class TextReader:
         usual = Notation.DAY_FIRST if _DOTTED_DATE.match(text) else None
         return self._choose(text, readings, usual, "Write it with the year first, in four digits.")
 
+    def _number_readings(self, text: str) -> dict[Notation, values.Number]:
+        readings = notations.number_readings(text)
+        if self._likely_mark or ValueType.NUMBER in self._types:
+            return readings
+        # Where a whole number is wanted, 1,200 is not 1.2. But 15,000 can still be 15.
+        return {notation: number for notation, number in readings.items() if type(number) is int} or readings
+
     def _choose_number(self, text: str, readings: dict[Notation, values.Number]) -> values.Number:
-        usual = None
-        is_whole = ValueType.NUMBER not in self._types  # so a mark before three digits is for thousands
-        if self._prefers_point and (is_whole or "," not in text):
+        """The likely mark settles a decimal point, and a thousands mark in a whole number. Nothing else."""
+        wants_whole, usual = ValueType.NUMBER not in self._types, None
+        if self._likely_mark == "." and (wants_whole or "," not in text):
             usual = Notation.DECIMAL_POINT
-        elif is_whole and "," not in text:
+        elif self._likely_mark == "," and wants_whole and "," not in text:
             usual = Notation.DECIMAL_COMMA
         return self._choose(text, readings, usual, "Write it without a thousands mark, or add a 0 to its decimals.")
 
@@ -188,8 +202,8 @@ def convert_to_schema(value: Any, schema_text: str) -> Any:
 
 def convert_operand(value: Any, wanted: SchemaType, what: str) -> Any:
     """The value of a `where` condition, as the type that it is compared with. `what` names it in a refusal."""
-    # Part of a date is a fair operand for CONTAINS or LESS, so text is kept wherever text is stored.
-    if type(value) is not str or ValueType.STRING not in wanted.types:
+    # Dates compare as text, so the start of one, such as 2026-07, is a fair operand.
+    if not (wanted.format and type(value) is str and _START_OF_RFC_3339.fullmatch(value)):
         try:
             value = _convert_scalar(value, wanted)
         except Unreadable as error:

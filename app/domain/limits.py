@@ -1,4 +1,4 @@
-"""Every fixed limit, with its unit in its name. Exactly the limit passes."""
+"""Every fixed limit, with its unit in its name. Each is inclusive: only what exceeds it is refused."""
 
 KIB = 1024
 MIB = 1024 * KIB

@@ -24,6 +24,8 @@ _QUICK_COST_TO_BUILD = 512
 _QUICK_CHARACTERS_TO_READ = 16 * limits.KIB
 _QUICK_CHARACTERS_TO_CHECK = 4 * limits.KIB
 _QUOTED_CHARACTERS = 240
+# Formats that people miss by leaving out the seconds or the offset.
+_EXAMPLES = {"date-time": "2026-07-02T09:30:00Z", "time": "09:30:00Z"}
 
 
 class ValueSchema:
@@ -81,6 +83,8 @@ class ValueSchema:
             steps = [*steps, kind.unexpected[0]]
         elif isinstance(kind, ValidationErrorKind.Pattern):
             message = f"{error.instance!r} does not match {self._graph.patterns[kind.pattern]!r}"
+        elif isinstance(kind, ValidationErrorKind.Format) and kind.format in _EXAMPLES:
+            message += f". Write it like {_EXAMPLES[kind.format]}, with Z or an offset"
         path = _shorten(to_pointer(steps))
         message = f"The value breaks the rule '{rule}' at '{path}': {_shorten(message)}."
         return Refusal(Code.SCHEMA_VIOLATION, message, path=path, rule=rule)

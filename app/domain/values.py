@@ -163,6 +163,15 @@ def equal(left: Any, right: Any) -> bool:
     return (type(left) is bool) == (type(right) is bool) and bool(left == right)
 
 
+_decode_whole = msgspec.json.Decoder(float_hook=lambda text: int(n) if (n := float(text)).is_integer() else n).decode
+_encode_sorted = msgspec.json.Encoder(order="sorted").encode
+
+
+def canonical(text: str | bytes) -> bytes:
+    """The same bytes for the JSON texts of `equal` values."""
+    return _encode_sorted(_decode_whole(text))
+
+
 # Wide enough for the longest integer plus the smallest double, so that no sum is rounded on the way.
 _EXACT = decimal.Context(prec=2 * limits.INTEGER_DIGITS)
 # The JSON decoder counts a minus sign as a digit, and what is stored must be readable.

@@ -111,6 +111,7 @@ class Add(_AddItems):
 
 
 def _arguments(new: NewItem) -> list[object]:
+    """Options count only when given, so that records from before they existed still match."""
     options = {"due_at": new.due_at, "group": new.group, "item_key": new.item_key}
     return [new.value.argument(), new.delay, *((name, given) for name, given in options.items() if given is not None)]
 

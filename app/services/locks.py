@@ -67,6 +67,7 @@ class _Acquire:
         return Owner.of_scope(self._scope)
 
     def arguments(self) -> object:
+        # Records from before semaphores have only the first two, and must still match.
         plain = self._label is None and self._slots == 1
         return (self._ttl, self._wait) if plain else (self._ttl, self._wait, self._label, self._slots)
 

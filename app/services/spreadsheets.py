@@ -261,7 +261,7 @@ async def _write_workbook(call: Call, reference: str, layout: Layout, workbook: 
 
 async def _copy_entries(call: Call, reference: str, file: IO[bytes]) -> Store:
     """Copy the entries out first, so that the snapshot is not held while the workbook is made and sent."""
-    async with call.node.database.long_reads(call.access.workspace), call.node.database.snapshot() as snapshot:
+    async with entries.long_read(call) as snapshot:
         store = await stores.existing(call, reference, Permission.STORE_READ, snapshot)
         async with aclosing(repository.scan(snapshot, Selection(store))) as found:
             async for entry in found:

@@ -1,6 +1,7 @@
 """Sheets, rows and cells, in the one form that both workbooks and CSV files are read into."""
 
 import math
+import re
 from collections.abc import Iterator
 from datetime import datetime, time, timedelta
 from decimal import Decimal
@@ -14,6 +15,8 @@ from app.spreadsheets.refusals import rejected
 
 EXACT_DIGITS = 15
 AS_TEXT = "Format the column as Text and type it again."
+# How Excel saves a long number, such as a barcode, in a CSV file.
+_SHORTENED_NUMBER = re.compile(r"\d[.,]\d{1,5}E\+\d\d")
 
 
 class Number(NamedTuple):
@@ -67,6 +70,11 @@ def date_text_of(cell: Cell) -> str:
     if isinstance(cell, Number):
         raise rejected("The cell is a plain number, not a date or a time. Format the column as dates.")
     return text_of(cell)
+
+
+def refuse_shortened_number(text: str) -> None:
+    if _SHORTENED_NUMBER.fullmatch(text):
+        raise rejected(f"{text} is a long number whose last digits a spreadsheet has dropped. {AS_TEXT}")
 
 
 def number_of(cell: Number, allows_fractions: bool) -> int | float:

@@ -24,6 +24,8 @@ _MOST_PROPERTIES = 2_000
 # What a spreadsheet would change or cannot save. An import also drops the spaces around a text.
 _ALTERED_TEXT = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\ufffe\uffff]|_[xX][0-9A-Fa-f]{1,4}_|\A\s|\s\Z")
 _SMALLEST_CELL_NUMBER = 1e-300
+# What a CSV file's delimiter suggests. Tabs and workbooks suggest nothing.
+_DECIMAL_MARKS = {",": ".", ";": ","}
 
 
 class Property(NamedTuple):
@@ -92,8 +94,9 @@ class PropertyColumn:
     ) -> None:
         self.path = property.path
         self._types = property.type.types
+        self._needs_all_digits = bool(delimiter) and ValueType.NUMBER not in self._types
         self._is_temporal = property.type.format is not None
-        self._reader = TextReader(property.type, zone, prefers_point=delimiter == ",", column=texts)
+        self._reader = TextReader(property.type, zone, likely_mark=_DECIMAL_MARKS.get(delimiter or ""), column=texts)
         # Where the schema allows text and more, a cell that holds JSON of another allowed type is that.
         # A workbook has cells for numbers and booleans, so there a text is never one of those.
         others = {ValueType.ARRAY, ValueType.OBJECT}
@@ -108,6 +111,8 @@ class PropertyColumn:
         if isinstance(cell, bool) and ValueType.BOOLEAN in self._types:
             return cell
         text = (cells.date_text_of(cell) if self._is_temporal else cells.text_of(cell)).strip()
+        if self._needs_all_digits:
+            cells.refuse_shortened_number(text)
         if self._other_types:
             with suppress(Unreadable):
                 value = read_json(text.lower() if text in ("TRUE", "FALSE") else text)

@@ -112,7 +112,8 @@ class _Reader:
         for table in with_json or tables:
             read |= self._read_table(table, Layout.JSON_VALUE if with_json else Layout.COLUMNS)
         self._bad_rows.raise_if_any()
-        self.parsed.ignored_columns = [header for header in self.parsed.columns if header not in read]
+        unheaded = dict.fromkeys(name for table in tables for name in table.unheaded_names())
+        self.parsed.ignored_columns = [name for name in (*self.parsed.columns, *unheaded) if name not in read]
         return self.parsed
 
     @contextmanager
@@ -131,13 +132,16 @@ class _Reader:
             yield [read_csv(data, self._finder.is_known_header)]
 
     def _no_table(self) -> Refusal:
-        headers = self.parsed.columns
+        if not (headers := self.parsed.columns):
+            return rejected(
+                "The file has no row of headers. In a CSV file, put commas, semicolons or tabs between them."
+            )
         if any(layout.normalize(header) == layout.normalize(self._key_header) for header in headers):
             properties = _listed(schema_type(self._store.value_schema).properties)
             lack = f"No column is headed {layout.VALUE}, or like a property of the store's schema ({properties})."
         else:
             lack = f"No column is headed {self._key_header!r}. Name the column of the keys in keyColumn."
-        return rejected(f"{lack} The file's headers seem to be: {_listed(headers) or 'none'}.")
+        return rejected(f"{lack} The file's headers seem to be: {_listed(headers)}.")
 
     def _read_table(self, table: Table, kind: Layout) -> set[str | None]:
         """Add the table's rows, and return the headers of the columns that were read."""

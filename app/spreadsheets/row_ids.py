@@ -5,44 +5,35 @@ It is the entry's number, a checksum that ties it to its store, key and entry ID
 
 import re
 from hashlib import blake2b
-from typing import Any
 
 import msgspec
 
+from app.domain import values
 from app.domain.stores import Store
 
 _ROW_ID = re.compile(r"r([0-9a-f]{1,15})-([0-9a-f]{12})-([0-9a-f]{16})([0-9a-f]{8})")
 
 
-def _decode_number(text: str) -> int | float:
-    """A cell does not tell 80.0 from 80."""
-    return int(parsed) if (parsed := float(text)).is_integer() else parsed
+def _digest(data: bytes, size: int) -> str:
+    return blake2b(data, digest_size=size).hexdigest()
 
 
-_decode = msgspec.json.Decoder(float_hook=_decode_number).decode
-_encode_sorted = msgspec.json.Encoder(order="sorted").encode
-
-
-def _digest(parts: Any, size: int) -> str:
-    return blake2b(_encode_sorted(parts), digest_size=size).hexdigest()
-
-
-def value_digest(value: str) -> str:
-    """The same for JSON texts of equal values."""
-    return _digest(_decode(value), 8)
+def _value_digest(value: str) -> str:
+    # A cell does not tell 80.0 from 80, and columns do not keep the order of members.
+    return _digest(values.canonical(value), 8)
 
 
 def _time_digest(at: int | None) -> str:
-    return _digest(at, 4)
+    return _digest(values.encode(at), 4)
 
 
 def _checksum(store: Store, number: int, key: str, entry_id: str | None) -> str:
-    return _digest((store.id, store.generation, number, key, entry_id), 6)
+    return _digest(values.encode((store.id, store.generation, number, key, entry_id)), 6)
 
 
 def make_row_id(store: Store, number: int, key: str, entry_id: str | None, value: str, at: int | None) -> str:
     # The letter keeps a spreadsheet from taking it for a number.
-    return f"r{number:x}-{_checksum(store, number, key, entry_id)}-{value_digest(value)}{_time_digest(at)}"
+    return f"r{number:x}-{_checksum(store, number, key, entry_id)}-{_value_digest(value)}{_time_digest(at)}"
 
 
 class RowId(msgspec.Struct, frozen=True, gc=False, array_like=True):
@@ -60,4 +51,4 @@ class RowId(msgspec.Struct, frozen=True, gc=False, array_like=True):
 
     def matches(self, value: str, at: int | None) -> bool:
         """Whether this is what was exported. No `at` changes nothing, since a write without one keeps the old one."""
-        return value_digest(value) == self.value_digest and (at is None or _time_digest(at) == self.time_digest)
+        return _value_digest(value) == self.value_digest and (at is None or _time_digest(at) == self.time_digest)

@@ -1,7 +1,6 @@
 """Reading a table's rows as entries."""
 
 import math
-import re
 from bisect import bisect_left
 from collections.abc import Callable
 from contextlib import suppress
@@ -22,8 +21,6 @@ from app.spreadsheets.tables import Columns, Table
 
 Result = TypeVar("Result")
 
-# How Excel saves a long number, such as a barcode, in a CSV file.
-_SHORTENED_NUMBER = re.compile(r"\d[.,]\d{1,5}E\+\d\d")
 _TOTALS = ("total", "totals", "grandtotal", "sum")
 
 
@@ -102,8 +99,8 @@ class RowReader:
 
     def _label(self, cell: Cell) -> str:
         text = text_of(cell)
-        if self._table.sheet.delimiter and _SHORTENED_NUMBER.fullmatch(text):
-            raise rejected(f"{text} is a long number whose last digits a spreadsheet has dropped. {cells.AS_TEXT}")
+        if self._table.sheet.delimiter:
+            cells.refuse_shortened_number(text)
         return text.strip() if self._layout is Layout.COLUMNS else text
 
     def _key(self, cell: Cell) -> str:

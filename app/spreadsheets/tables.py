@@ -3,7 +3,7 @@
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import takewhile
 
 from openpyxl.utils import get_column_letter
@@ -28,6 +28,10 @@ class Table:
     header_row: int
     headers: dict[int, str]
     rows: list[Row]
+    unheaded: set[int] = field(default_factory=set)  # columns that hold something under no header
+
+    def unheaded_names(self) -> list[str]:
+        return [f"{get_column_letter(column)} (no header)" for column in sorted(self.unheaded)]
 
     def columns_headed(self, header: str) -> list[int]:
         wanted = normalize(header)
@@ -106,6 +110,9 @@ class TableFinder:
             if sheet.delimiter and any(not _is_blank(item.cells[each]) for each in item.cells if each > last_column):
                 cause = f"The row has more cells than there are headers. Quote any cell that holds {sheet.delimiter!r}."
                 raise rows_rejected(BadRow(None, item.number, cause))
+            table.unheaded.update(
+                column for column, cell in item.cells.items() if column not in table.headers and not _is_blank(cell)
+            )
             cells = {column: cell for column, cell in item.cells.items() if column in wanted and not _is_blank(cell)}
             if cells and not _repeats_headers(cells, table.headers):
                 # A file stores equal texts once, so its rows can hold far more than its parts unpack to.

@@ -1,4 +1,4 @@
-"""The limits on requests, documents and responses: exactly the limit passes, and one more is refused."""
+"""The limits on requests, documents and responses: what is at a limit is accepted, and one more is refused."""
 
 import json
 import socket

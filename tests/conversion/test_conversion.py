@@ -12,6 +12,7 @@ from app.domain.values import ValueType
 from tests.harness.client import refused
 
 NUMBER = SchemaType({"type": "number"})
+INTEGER = SchemaType({"type": "integer"})
 DATE = SchemaType({"type": "string", "format": "date"})
 ACCOUNT = {"kind": "ACCOUNT"}
 
@@ -46,10 +47,11 @@ def test_what_is_no_number(text):
 
 def test_a_column_settles_its_notation():
     assert column(NUMBER, "1,234", "10,5", "1.234") == [1.234, 10.5, 1234]
-    assert column(NUMBER, "1,234", "10.5", "1.234", prefers_point=False) == [1234, 10.5, 1.234]
+    assert column(NUMBER, "1,234", "10.5", "1.234", likely_mark=None) == [1234, 10.5, 1.234]
     assert column(NUMBER, "1.234") == [1.234]
-    assert column(SchemaType({"type": "integer"}), "1,234") == [1234]
-    assert column(SchemaType({"type": "integer"}), "1.234", prefers_point=False) == [1234]
+    assert column(INTEGER, "1,234") == [1234]
+    assert column(INTEGER, "15.000", likely_mark=",") == [15_000]
+    assert column(INTEGER, "15,000", "1,200", likely_mark=None) == [15_000, 1_200]
     assert column(DATE, "01/02/2026", "2026-03-04", "13/02/2026") == ["2026-02-01", "2026-03-04", "2026-02-13"]
     assert column(DATE, "01.02.2026", "02.13.2026") == ["2026-01-02", "2026-02-13"]
     assert column(DATE, "01/02/26", "02/13/26") == ["2026-01-02", "2026-02-13"]
@@ -59,7 +61,10 @@ def test_a_column_settles_its_notation():
     ("wanted", "texts", "options"),
     [
         (NUMBER, ["1,234", "7"], {}),
-        (NUMBER, ["1.234"], {"prefers_point": False}),
+        (NUMBER, ["1.234"], {"likely_mark": None}),
+        (NUMBER, ["1.234"], {"likely_mark": ","}),
+        (INTEGER, ["15.000"], {"likely_mark": None}),
+        (INTEGER, ["15,000"], {"likely_mark": ","}),
         (NUMBER, ["1.234", "1,5", "1.5"], {}),
         (DATE, ["01/02/2026", "2026-02-13"], {}),
         (DATE, ["25/02/26"], {}),
@@ -142,7 +147,10 @@ def test_operands_are_read_as_the_type_at_their_path():
     root = SchemaType(SCHEMA)
     assert convert_operand("100", root.at(["total", "net"]), "It") == 100
     assert convert_operand(1.5, root.at(["counts", "0"]), "It") == 1.5
-    assert convert_operand("2026-07", DATE, "It") == "2026-07"
+    assert [convert_operand(text, DATE, "It") for text in ("2026-07", "31.07.2026")] == ["2026-07", "2026-07-31"]
+    assert convert_operand("2026-07-02 09:00Z", MOMENT, "It") == "2026-07-02T09:00:00Z"
+    with pytest.raises(Refusal, match="can be read as"):
+        convert_operand("01/02/2026", DATE, "It")
     assert root.at(["nothing"]).is_forbidden and root.at(["name", "first"]).is_forbidden
     for operand in ("many", True, None):
         with pytest.raises(Refusal):

@@ -53,6 +53,11 @@ def test_csv_files_as_people_save_them(csv, text):
     assert entries_in(csv(text), schema=SCHEMA) == ORDERS
 
 
+def test_a_column_with_no_header_is_listed_as_ignored(csv):
+    parsed = read(csv("Key,total,,,checked,note\nacme,1,lost, ,yes,x"), schema=SCHEMA)
+    assert parsed.ignored_columns == ["checked", "C (no header)"]
+
+
 def test_the_schema_says_what_a_cell_is(tmp_path, csv):
     header = ["Key", "note", "unit count", "paid", "due", "tags", "Ship.ZIP", "free"]
     expected = {
@@ -86,6 +91,10 @@ def test_a_column_settles_how_its_numbers_and_dates_are_written(csv):
         ("Key,total\na,n/a", "Row 2, column 'total': 'n/a' is not a number."),
         ("Key,total\na,10,5", "Row 2: The row has more cells than there are headers."),
         ('Key,note\na,"open\nb,swallowed', "Row 2: A quoted cell is not closed"),
+        ("Key,note\na,4.00638E+12", "Row 2, column 'note': 4.00638E+12 is a long number whose last digits"),
+        ("Key,unitCount\na,4.00638E+12", "Row 2, column 'unitCount': 4.00638E+12 is a long number"),
+        ("Key\tunitCount\na\t15.000", "Row 2, column 'unitCount': '15.000' can be read as 15 or as 15000"),
+        ("Key|total\na|1", "The file has no row of headers"),
         ("Key,total\n4.00638E+12,1", "Row 2, column 'Key': 4.00638E+12 is a long number whose last digits"),
         ("Key,total\na,1.5\nb,2\nTotal,3.5", "Row 4: This looks like a row of totals."),
         ("Key,total\na,1\nPrices exclude tax", "Row 3, column 'Key': The cell is alone on its line."),

@@ -36,7 +36,7 @@ class ImportResult:
     unchanged: int = doc("Rows of this store's own export that needed no write.")
     removed: int = doc("Entries, stored or imported, that `maxEntriesPerKey` drops because of this import.")
     columns: list[str] = doc("The file's headers. A refusal has them in `extensions.columns`.")
-    ignored_columns: list[str] = doc("The headers of the columns that were not read.")
+    ignored_columns: list[str] = doc("The columns that were not read, by header or else by letter.")
 
 
 @operations.mutation(ImportResult)

@@ -5,7 +5,6 @@ from decimal import Decimal
 from typing import Any
 
 import jsonschema_rs
-import msgspec
 
 from app.domain import values
 from app.domain.json_schema import patterns
@@ -26,9 +25,6 @@ _FORMATS = {
     "regex": lambda text: patterns.compiles(patterns.translate(text)[0]),
 }
 
-_decode_whole = msgspec.json.Decoder(float_hook=lambda text: int(n) if (n := float(text)).is_integer() else n).decode
-_encode_sorted = msgspec.json.Encoder(order="sorted").encode
-
 
 class _UniqueItems:
     """The library's own takes seconds over a few thousand integers that do not fit in 64 bits."""
@@ -38,7 +34,7 @@ class _UniqueItems:
 
     def validate(self, instance: Any) -> None:
         if self._wanted and type(instance) is list:
-            texts = set(map(_encode_sorted, _decode_whole(values.encode(instance))))
+            texts = {values.canonical(values.encode(item)) for item in instance}
             if len(texts) < len(instance):
                 raise ValueError("the list holds the same item twice")
 
