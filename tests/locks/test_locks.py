@@ -126,8 +126,9 @@ def test_locks_are_listed_by_name(server, api):
 
 def test_breaking_frees_the_named_holders_or_all(api):
     tokens = [api.acquireLock(**L, slots=4, holder=name)["lockToken"] for name in ("a", "b", "a", None)]
-    with refused("BAD_INPUT", "holder"):
-        api.breakLock(**L, holder="")
+    for blank in ("", None):
+        with refused("BAD_INPUT", "holder"):
+            api.breakLock(**L, holder=blank)
     assert [api.breakLock(**L, holder=name) for name in ("nobody", "a")] == [0, 2]
     assert [api.renewLock(**L, lockToken=token) for token in tokens] == [False, True, False, True]
     assert [api.breakLock(**L) for _ in range(2)] == [2, 0]

@@ -3,10 +3,22 @@ from typing import Annotated
 import strawberry
 from strawberry import ID
 
-from app.api.schema.fields import After, First, IdempotencyKey, Info, Operations, WaitSeconds, arg, doc, page_of
+from app.api.schema.fields import (
+    OMITTED,
+    After,
+    First,
+    IdempotencyKey,
+    Info,
+    Operations,
+    WaitSeconds,
+    arg,
+    doc,
+    page_of,
+)
 from app.api.schema.scalars import DateTime, Long
 from app.api.schema.scopes import InScope
 from app.domain import locks as domain
+from app.domain.errors import Code, Refusal
 from app.domain.paging import Page
 from app.services import locks
 
@@ -86,7 +98,10 @@ async def break_lock(
     info: Info,
     scope: InScope,
     name: LockName,
-    holder: Annotated[ID | None, arg("Free only the holders with this label. Omit it to free all.")] = None,
+    holder: Annotated[ID | None, arg("Free only the holders with this label. Omit it to free all.")] = OMITTED,
 ) -> int:
     """Free a lock without its token, and return how many holders lost it."""
-    return await locks.break_lock(info.context, scope, name, holder)
+    # A workflow's unset variable arrives as null, and must not free the other holders.
+    if holder is None:
+        raise Refusal(Code.BAD_INPUT, "holder is null. Give a label or, to free every holder, leave it out.")
+    return await locks.break_lock(info.context, scope, name, None if holder is OMITTED else holder)
