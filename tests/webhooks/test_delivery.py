@@ -11,6 +11,7 @@ from app.domain.clock import SECOND, Clock, from_datetime, to_datetime
 from app.domain.moments import parse_moment
 from app.domain.webhook_outcomes import Outcome
 from tests.harness import eventually
+from tests.harness.batches import spying
 from tests.harness.client import PROJECT
 from tests.harness.receiver import Receiver
 from tests.harness.server import Server
@@ -236,6 +237,14 @@ def test_no_workspace_takes_all_of_a_nodes_requests(server, create, receiver, mo
     other = Hook(server.new_workspace(), url=receiver.url)
     other.add("quick")
     other.reaches()
+
+
+def test_one_commit_acknowledges_an_item_and_leases_the_next(start_server, receiver):
+    server = start_server()
+    server.operator.addItems(scope=PROJECT, collection="out", items=[{"value": number} for number in range(20)])
+    with spying(server) as spy:
+        Hook(server.operator, url=receiver.url, concurrency=1).reaches()
+    assert 20 < spy.commands < 25  # a few more create the webhook and lease the first item
 
 
 def test_an_idle_webhook_leaves_the_database_alone(start_server, receiver, monkeypatch):
