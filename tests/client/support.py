@@ -1,4 +1,3 @@
-import json
 from contextlib import contextmanager
 
 import httpx
@@ -15,7 +14,7 @@ def fails(code):
 
 
 def calls(response, field):
-    return f"{{ {field}(" in json.loads(response.request.content)["query"]
+    return f"{{ {field}(".encode() in b"".join(response.request.stream)
 
 
 def losing(field, times=1):

@@ -35,6 +35,14 @@ def test_every_operation_has_a_method():
     assert served == {operation.fields[0] for operation in OPERATIONS.values()}
 
 
+def test_every_argument_can_be_given():
+    # The client fills in defaults itself, always appends a list of items, and checks types only in `get` and `set`.
+    needless = {"defaultValue", "appendListAsSingleItem", "type"}
+    sent = {(each.fields[0], argument) for each in OPERATIONS.values() for argument in each.arguments}
+    fields = SCHEMA.query_type.fields | SCHEMA.mutation_type.fields | SCHEMA.subscription_type.fields
+    assert {(name, argument) for name, field in fields.items() for argument in field.args.keys() - needless} <= sent
+
+
 def test_every_write_that_can_take_an_idempotency_key_is_sent_with_one():
     fields = SCHEMA.mutation_type.fields
     able = {name for name, field in fields.items() if "idempotencyKey" in field.args}

@@ -102,6 +102,18 @@ def test_history_names_the_origins_run_in_every_scope_above_it(connect, api):
     assert client.workflow().delete_scope() == 2
 
 
+def test_what_one_run_changed(connect, api, memory):
+    origin = Origin("p", "w", "r", "https://tool.example/r")
+    client = connect(api, origin=origin)
+    memory.set("by another", 1)
+    client.workflow().set("wide", 1)
+    client.run().set("own", 1)
+    timeline = list(client.run().history(origin=origin, above=True, order="OLDEST_FIRST"))
+    assert [(change.scope_kind, change.key) for change in timeline] == [("WORKFLOW", "wide"), ("RUN", "own")]
+    assert list(islice(client.run().changes(origin=origin, above=True), 2)) == timeline
+    assert (memory.count(), memory.count(at_most=1)) == (2, 1)
+
+
 def test_a_pin_fills_in_the_ids(server, connect, api, memory):
     connect(server.issue(api, role="WORKFLOW", pin=WORKFLOW)).workflow().set("k", 1)
     assert memory.get("k") == 1

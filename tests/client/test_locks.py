@@ -1,6 +1,9 @@
+from types import SimpleNamespace
+
 import pytest
 
-from tests.client.support import calls, fails, losing
+from stepstore import Stepstore
+from tests.client.support import before_answer, calls, fails, losing
 from tests.harness import eventually
 from tests.harness.crowds import at_once
 
@@ -54,3 +57,26 @@ def test_holding_a_semaphore_by_hand(memory):
 def test_a_rate_limit_is_true_when_it_allows(memory):
     assert [bool(memory.take_rate_limit("r", limit=1, per_seconds=600)) for _ in range(2)] == [True, False]
     assert all(memory.take_rate_limit("s", limit=1, per_seconds=0.05, wait_seconds=None) for _ in range(2))
+
+
+@pytest.fixture
+def slowly(monkeypatch):
+    """Makes an `on_response` that does something and lets 25 of a lock's 30 seconds pass before it is acquired."""
+    clock = SimpleNamespace(now=0)
+    monkeypatch.setattr("stepstore.locks.time", SimpleNamespace(monotonic=lambda: clock.now))
+    return lambda action: before_answer("acquireLock", lambda: (action(), setattr(clock, "now", 25)))
+
+
+def test_a_lock_whose_answer_came_late_starts_with_its_whole_time(connect, api, slowly):
+    granted = []
+    late = connect(api, slowly(lambda: granted.extend(other.lock_info("l").holders))).workflow("p", "w")
+    with Stepstore(api.url, api.token) as client:
+        other = client.workflow("p", "w")
+        with late.lock("l"):
+            assert other.lock_info("l").holders[0].expires_at > granted[0].expires_at
+
+
+def test_a_lock_that_ended_before_its_answer_came_is_not_held(connect, api, slowly):
+    with Stepstore(api.url, api.token) as other:
+        late = connect(api, slowly(lambda: other.account().break_lock("l"))).account()
+        assert late.acquire_lock("l") is None

@@ -101,11 +101,15 @@ def test_once_outlasts_the_client(connect, api):
         memory.once().increment("n", 2)
 
 
-def test_once_refuses_what_it_cannot_promise(memory):
+def test_once_refuses_what_it_cannot_promise(client, memory):
     with pytest.raises(ValueError, match="needs a name"):
         memory.once()
     with pytest.raises(ValueError, match="clearScope"):
         memory.once("a").clear(all=True)
+    with pytest.raises(ValueError, match="large value"):
+        memory.once("a").delete_large("k")
+    with pytest.raises(ValueError, match="document"):
+        client.once("a").execute("{ viewer { name } }")
 
 
 def test_the_headers_of_ones_own_http_client_are_sent(api):

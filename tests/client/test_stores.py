@@ -4,7 +4,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from stepstore import NewEntry, Origin, Where, Window
-from tests.client.support import fails
+from tests.client.support import fails, losing
 
 SCHEMA = {"type": "object", "properties": {"price": {"type": "number"}}, "required": ["price"]}
 ORIGIN = Origin("p", "w", "r", "https://tool.example/r")
@@ -66,6 +66,12 @@ def test_settings(client, prices):
 def test_spreadsheets(prices):
     assert prices.import_file(b"Key,price\ngreen,4.1\n").created == 1
     assert prices.import_file(prices.export("COLUMNS"), dry_run=True).unchanged == 1
+
+
+def test_an_import_is_applied_once(connect, api, prices):
+    assert connect(api, losing("importEntries")).store(prices.name).import_file(b"Key,price\na,1\n").created == 1
+    assert [prices.once("May").import_file(b"Key,price\nb,2\n").created for _ in range(2)] == [1, 1]
+    assert prices.info().entry_count == 2
 
 
 def test_watching(server, prices):

@@ -85,6 +85,7 @@ class Client(Tokens[Mode], Workspaces[Mode], Triggers[Mode], Webhooks[Mode]):
         self, document: str, variables: Mapping[str, Json] | None = None, *, repeatable: bool = False
     ) -> Json:
         """The `data` of a GraphQL document of your own. It is sent again after a failure only if `repeatable`."""
+        self._refuse_once("A document of your own must pass its idempotencyKey itself")
         return await self._session.execute(document, dict(variables or {}), repeatable)
 
     @method

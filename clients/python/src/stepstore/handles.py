@@ -42,10 +42,14 @@ class Handle(Generic[Mode]):
         other._idempotency_key = hashlib.sha256(identity.encode()).hexdigest()
         return other
 
+    def _refuse_once(self, reason: str) -> None:
+        if self._idempotency_key:
+            raise ValueError(f"{reason}, so once() cannot apply to it.")
+
     async def _call(self, operation: Operation[T], /, *, wait: float = 0, **arguments: object) -> T:
         if self._idempotency_key and operation.kind == "mutation":
             if not operation.takes_key:
-                raise ValueError(f"{operation.fields[0]} takes no idempotency key, so once() cannot apply to it.")
+                self._refuse_once(f"{operation.fields[0]} takes no idempotency key")
             arguments["idempotency_key"] = self._idempotency_key
         return await self._session.call(operation, arguments, wait=wait)
 

@@ -38,7 +38,7 @@ SET = Mutation[int](
 _CLEAR = Mutation[int](f"clearScope({_PREFIX}, all: Boolean)")
 _GET_KEY = Query[Key](f"getValue({_KEY})")
 _GET_ALL = Query[Json](f"getAllEntries({_PREFIX})")
-_COUNT = Query[int](f"countKeys({_PREFIX})")
+_COUNT = Query[int](f"countKeys({_PREFIX}, atMost: Int)")
 _COUNT_ALL = Query[int]("scope(scope: ScopeInput!)", "keyCount")
 _WAIT = Query[_Awaited](f"awaitGetValue({_KEY}, until: AwaitCondition, timeoutSeconds: Float!)")
 _WATCH = Subscription[KeyChange](f"watchKeys({_PREFIX}, key: String)")
@@ -95,9 +95,11 @@ class Keys(InScope[Mode]):
         return self._pages(KEYS, scope=self._scope, prefix=prefix)
 
     @method
-    async def count(self, prefix: str | None = None) -> int:
-        """How many keys there are. With a prefix, counting stops at a million."""
-        return await self._call(_COUNT if prefix else _COUNT_ALL, scope=self._scope, prefix=prefix or None)
+    async def count(self, prefix: str | None = None, *, at_most: int | None = None) -> int:
+        """How many keys there are. Counting stops at `at_most`, and with a prefix at a million."""
+        if not prefix and at_most is None:
+            return await self._call(_COUNT_ALL, scope=self._scope)
+        return await self._call(_COUNT, scope=self._scope, prefix=prefix, at_most=at_most)
 
     @method
     async def wait(

@@ -42,8 +42,7 @@ class LargeValues(InScope[Mode]):
     @method
     async def set_large(self, key: str, value: Json, *, ttl_seconds: float | None = None) -> None:
         """Stores a value of any size or depth, whole or not at all. Use `get_large` and `delete_large` on it."""
-        if self._idempotency_key:
-            raise ValueError("A large value takes several writes, so once() cannot apply to it.")
+        self._refuse_once("A large value takes several writes")
         text = encode(value)  # ASCII, so a character is a byte.
         if len(text) <= _PART_BYTES and not _is_manifest(value):
             try:
@@ -71,6 +70,7 @@ class LargeValues(InScope[Mode]):
     @method
     async def delete_large(self, key: str) -> None:
         """Removes the key and its parts. A missing key is no error."""
+        self._refuse_once("A large value takes several writes")
         await self._commit(key, self._delete_step(key))
 
     async def _upload(self, key: str, text: str, ttl_seconds: float | None) -> bool:

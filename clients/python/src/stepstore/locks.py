@@ -37,13 +37,15 @@ _TAKE = Mutation[RateLimitResult](
 class HeldLock(InScope[Mode]):
     """One acquisition of a lock. `fence` grows with every acquisition of that name."""
 
-    def __init__(self, session: Session[Mode], scope: ScopeId, name: str, token: str, fence: int, ttl: float) -> None:
+    def __init__(
+        self, session: Session[Mode], scope: ScopeId, name: str, token: str, fence: int, ttl: float, asked_at: float
+    ) -> None:
         super().__init__(session, scope)
         self.name = name
         self.fence = fence
         self._arguments = {"scope": scope, "name": name, "lock_token": token}
         self._ttl_seconds = ttl
-        self._held_until = time.monotonic() + ttl
+        self._held_until = asked_at + ttl
 
     @property
     def lost(self) -> bool:
@@ -153,7 +155,14 @@ class Locks(InScope[Mode]):
     ) -> HeldLock[Mode] | None:
         wanted = {"scope": self._scope, "name": name, "ttl_seconds": ttl_seconds, "holder": holder, "slots": slots}
         for seconds in polls(wait_seconds):
+            asked_at = time.monotonic()
             attempt = await self._session.call(_ACQUIRE, wanted | {"wait_seconds": seconds}, wait=seconds)
-            if attempt.lock_token and attempt.fence is not None:
-                return HeldLock(self._session, self._scope, name, attempt.lock_token, attempt.fence, ttl_seconds)
+            if attempt.lock_token is None or attempt.fence is None:
+                continue
+            held = HeldLock(self._session, self._scope, name, attempt.lock_token, attempt.fence, ttl_seconds, asked_at)
+            # A slow answer does not tell when the lock was granted. After a retry, its time may be nearly up.
+            if time.monotonic() - asked_at > ttl_seconds / RENEWALS_PER_LIFE:
+                await held._keep()
+            if not held.lost:
+                return held
         return None

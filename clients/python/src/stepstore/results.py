@@ -73,6 +73,7 @@ class KeyChange:
 @dataclass(frozen=True)
 class Change:
     kind: Literal["SET", "DELETED", "EXPIRED"]
+    scope_kind: ScopeKind
     key: str
     version: int
     at: datetime
@@ -189,6 +190,7 @@ class ImportResult:
     skipped: int
     unchanged: int
     removed: int
+    columns: list[str]
     ignored_columns: list[str]
 
 
@@ -204,6 +206,7 @@ class Trigger:
     target_scope: ScopeId
     collection: str
     created_at: datetime
+    expires_at: datetime | None
 
 
 @dataclass(frozen=True)
@@ -211,11 +214,15 @@ class Webhook:
     id: str
     name: str
     url: str
+    header_names: list[str]
     max_attempts: int
     concurrency: int
     rate_limit: RateLimit | None
     paused: bool
     pause_reason: Literal["REQUESTED", "GONE", "TOKEN_ENDED"] | None
+    throttled_until: datetime | None
+    issued_by: str | None
+    created_at: datetime
     scope: ScopeId
     collection: CollectionInfo
     last_success_at: datetime | None
@@ -236,8 +243,12 @@ class Inbox:
     collection: str | None
     title: str | None
     choices: list[str] | None
+    keep_headers: list[str] | None
     decided: bool
+    decided_at: datetime | None
     decision: str | None
+    issued_by: str | None
+    created_at: datetime
     expires_at: datetime | None
 
 

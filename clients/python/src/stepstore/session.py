@@ -55,7 +55,7 @@ class Session(Generic[Mode]):
         self.origin = origin
         self.step = step
         self._retry_seconds = retry
-        # A blank URL or token is a mistake, and must not fall back to another server or to wider access.
+        # A blank argument is a mistake, and must not fall back to another server or to wider access.
         url = (os.environ.get("STEPSTORE_URL") or DEFAULT_URL) if url is None else url
         self._url = url.strip().rstrip("/").removesuffix("/graphql")
         self._endpoint = httpx.URL(f"{self._url}/graphql")
@@ -77,17 +77,14 @@ class Session(Generic[Mode]):
         self, operation: Operation[T], arguments: Mapping[str, object], *, wait: float = 0, within: float | None = None
     ) -> T:
         """`wait` is how much longer than usual the server may take. `within` replaces the usual patience."""
-        given = variables(arguments)
-        if operation.takes_key:
-            given.setdefault("idempotencyKey", new_id())
-        request = self._post(operation.document, given, within or _ANSWER_SECONDS + wait)
+        request = self._post(operation.document, _keyed(operation, arguments), within or _ANSWER_SECONDS + wait)
         return operation.read(await self._exchange(request, operation.repeatable, wait, within))
 
     async def execute(self, document: str, given: Mapping[str, Json], repeatable: bool) -> Json:
         return await self._exchange(self._post(document, given, BULK_SECONDS), repeatable)
 
     async def upload(self, operation: Operation[T], arguments: Mapping[str, object], file: bytes) -> T:
-        operations = encode({"query": operation.document, "variables": variables(arguments) | {"file": None}})
+        operations = encode({"query": operation.document, "variables": _keyed(operation, arguments) | {"file": None}})
         request = httpx.Request(
             "POST",
             self._endpoint,
@@ -96,7 +93,7 @@ class Session(Generic[Mode]):
             files={"file": file},
             extensions=_timeouts(BULK_SECONDS),
         )
-        return operation.read(await self._exchange(request, repeatable=False))
+        return operation.read(await self._exchange(request, operation.repeatable))
 
     async def download(self, path: str) -> bytes:
         request = httpx.Request("GET", self.absolute(path), headers=self._headers, extensions=_timeouts(BULK_SECONDS))
@@ -160,6 +157,14 @@ class Session(Generic[Mode]):
         except _LOST as error:
             raise _unreachable(error) from error
         return response.content if request.method == "GET" and response.is_success else _answer(response)
+
+
+def _keyed(operation: Operation[T], arguments: Mapping[str, object]) -> dict[str, Json]:
+    """The variables, with a new idempotency key if the operation takes one and was given none."""
+    given = variables(arguments)
+    if operation.takes_key:
+        given.setdefault("idempotencyKey", new_id())
+    return given
 
 
 def _timeouts(seconds: float) -> dict[str, dict[str, float]]:

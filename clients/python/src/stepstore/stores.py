@@ -20,7 +20,7 @@ _CLEAR = Mutation[int]("clearStore(store: String!)")
 _DELETE = Mutation[int]("deleteStore(store: String!)")
 _IMPORT = Mutation[ImportResult](
     "importEntries(store: String!, file: Upload!, dryRun: Boolean!, keyColumn: String, timeColumn: String,"
-    " timeZone: String!, overwrite: Boolean!)"
+    " timeZone: String!, overwrite: Boolean!, idempotencyKey: String)"
 )
 
 
@@ -109,7 +109,7 @@ class Store(Entries[Mode]):
         """Imports an .xlsx or CSV file, all or none."""
         options = {"key_column": key_column, "time_column": time_column, "time_zone": time_zone}
         arguments = {"store": self.name, "dry_run": dry_run, "overwrite": overwrite, **options}
-        return await self._session.upload(_IMPORT, arguments, content)
+        return await self._session.upload(_IMPORT, arguments | {"idempotency_key": self._idempotency_key}, content)
 
     @method
     async def export(self, layout: Literal["JSON_VALUE", "COLUMNS"] = "JSON_VALUE") -> bytes:
