@@ -4,8 +4,10 @@
 import asyncio
 import json
 import pickle
+import threading
 from pathlib import Path
 
+from prefect.results import ResultStore
 from prefect.runtime import flow_run
 
 from stepstore_prefect import ResultNotStored
@@ -39,10 +41,33 @@ async def async_reports():
     return await asyncio.gather(*(async_report("June") for _ in range(4)))
 
 
-seen["runs"] = count_runs()
+@task
+def count_twice():
+    return [count_runs(), count_runs()]
+
+
+@task
+def charge():
+    with credentials.get_client(step=flow_run.id) as client:
+        client.workflow().once("order 7").increment("charges")
+        assert client.workflow().increment("tries") == 2
+
+
+@task(cache_policy=policy, result_storage="stepstore-result-storage/results")
+def unserializable():
+    with credentials.get_client() as client:
+        return client.workflow().increment("executions"), threading.Lock()
+
+
+seen["runs"] = [count_runs(), *flow(lambda: count_twice(), name="parent")()]
+flow(lambda: charge(), name="charging", retries=1)()
+seen["unserializable"] = flow(lambda: [unserializable()[0] for _ in range(2)], name="unserializable")()
 seen["run"] = retried()
 seen["reports"] = [each == ["May"] * 200_000 for each in reports() + reports()]
 seen["async reports"] = [each == "June" * 200_000 for each in asyncio.run(async_reports())]
+
+unsaved = ResultStore(result_storage=StepstoreResultStorage(credentials=credentials))
+unsaved.write(5, key="by hand")
 
 other = pickle.loads(pickle.dumps(locks))
 seen["locks"] = [

@@ -96,7 +96,14 @@ def seen(server, api, client, prefect, environment):
 
 def test_a_retried_task_writes_once(seen, client):
     assert client.workflow("prefect", "retried").get_all() == {"tries": 2, "writes": 1}
-    assert seen["runs"] == client.workflow("prefect", "count-runs").get("runs") == 1
+
+
+def test_a_retried_flow_writes_once_with_its_run_as_the_step(seen, client):
+    assert client.workflow("prefect", "charging").get_all() == {"tries": 2, "charges": 1}
+
+
+def test_each_flow_run_counts_also_when_one_task_calls_several(seen):
+    assert seen["runs"] == [1, 2, 3]
 
 
 def test_entries_and_history_name_the_run(seen, client, environment):
@@ -125,7 +132,15 @@ def test_a_result_that_is_not_stored_crashes_its_run(seen, prefect):
     assert [run["state_type"] for run in prefect.post("/flow_runs/filter", json=names).json()] == ["CRASHED"] * 4
 
 
-def test_such_a_crash_leaves_no_lock_and_no_open_transaction(seen, client):
+def test_a_result_that_prefect_cannot_serialize_is_handed_on_and_not_cached(seen):
+    assert seen["unserializable"] == [1, 2]
+
+
+def test_a_block_that_was_not_saved_keeps_the_key_as_it_is(seen, client):
+    assert client.project("prefect").get_key("results/by hand").found
+
+
+def test_a_result_that_is_not_stored_leaves_no_lock_and_no_open_transaction(seen, client):
     assert seen["locks left"] == []
     changes = client.project("prefect").history(prefix="results/")
     assert "afterwards" in {change.origin.workflow for change in changes}

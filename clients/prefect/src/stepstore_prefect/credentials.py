@@ -19,11 +19,14 @@ class StepstoreCredentials(CredentialsBlock):
     )
     project: str = Field(default="prefect", description="The Stepstore project that the flows belong to.")
 
-    def get_client(self) -> Stepstore:
-        return Stepstore(self.url, self.token.get_secret_value(), origin=self._origin(), step=_step())
+    def get_client(self, *, step: str | None = None) -> Stepstore:
+        """A write through `once` counts within `step`, which by default is the current task run or flow run."""
+        return Stepstore(self.url, self.token.get_secret_value(), origin=self._origin(), step=step or _current_step())
 
-    def get_async_client(self) -> AsyncStepstore:
-        return AsyncStepstore(self.url, self.token.get_secret_value(), origin=self._origin(), step=_step())
+    def get_async_client(self, *, step: str | None = None) -> AsyncStepstore:
+        return AsyncStepstore(
+            self.url, self.token.get_secret_value(), origin=self._origin(), step=step or _current_step()
+        )
 
     def _origin(self) -> Origin:
         if not (run := flow_run.get_id()):
@@ -31,6 +34,6 @@ class StepstoreCredentials(CredentialsBlock):
         return Origin(self.project, flow_run.get_flow_name(), run, url_for("flow-run", obj_id=run))
 
 
-def _step() -> str:
-    """A run keeps its id when it is retried."""
-    return task_run.get_id() or flow_run.get_id() or ""
+def _current_step() -> str:
+    """A run keeps its id when it is retried. The task's alone will not do: all subflows that a task calls see it."""
+    return (flow_run.get_id() or "") + (task_run.get_id() or "")
