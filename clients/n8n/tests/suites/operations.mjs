@@ -11,6 +11,7 @@ import {
   n8n,
   numbered,
   proxy,
+  RETRY,
   run,
   START,
   step,
@@ -177,6 +178,26 @@ export default () => {
     assert.deepEqual([...json('lock.renew'), ...json('lock.release')], [{ renewed: true }, { released: true }]);
     assert.equal(json('rateLimit.take')[0].allowed, true);
     assert.match(error.message, /no room/);
+  });
+
+  for (const [operation, output] of Object.entries({ renew: 'renewed', release: 'released' })) {
+    test(`a lock that was lost fails its ${operation}`, async () => {
+      const held = { name: 'lost', lockToken: "={{ $('lock.acquire').item.json.lockToken }}" };
+      const { json, error } = await attempt([
+        step('lock.acquire', { name: 'lost', ttlSeconds: 0.01 }),
+        step('lock.acquire by another', { name: 'lost' }),
+        step(`lock.${operation} leniently`, { ...held, failIfUnmet: false }),
+        step(`lock.${operation}`, held, RETRY),
+      ]);
+      assert.deepEqual(json(`lock.${operation} leniently`), [{ [output]: false }]);
+      assert.match(error.description, /LOCK_LOST/);
+    });
+  }
+
+  test('a span of no seconds is refused, and not taken for no filter', async () => {
+    const store = await createStore('spans', { n: { type: 'number' } });
+    const { error } = await attempt([step('store.aggregate', { store, filters: { lastSeconds: 0 } })]);
+    assert.match(error.message, /lastSeconds/);
   });
 
   test('entries carry their origin, with a link to the execution', async () => {

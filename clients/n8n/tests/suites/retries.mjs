@@ -76,6 +76,17 @@ export default () => {
     assert.equal(json('lock.acquire')[0].acquired, true);
   });
 
+  test('a lock that is released again, by a retry or for a second item, was not lost', async () => {
+    await set('pair', [1, 2]);
+    const held = { name: 'again', lockToken: "={{ $('lock.acquire').item.json.lockToken }}" };
+    const acquire = step('lock.acquire', { name: 'again' });
+    lose(2);
+    const retried = await run([acquire, step('lock.release', held, RETRY)]);
+    assert.deepEqual(retried.json('lock.release'), [{ released: false }]);
+    const twice = await run([acquire, step('list.get', { scope, key: 'pair' }), step('lock.release', held)]);
+    assert.deepEqual(twice.json('lock.release'), [{ released: true }, { released: false }]);
+  });
+
   for (const onError of ['stopWorkflow', 'continueRegularOutput']) {
     test(`each pass of a loop counts once, with ${onError}`, async () => {
       const loop = builtIn('Loop', 'splitInBatches', 3, { batchSize: 2 });

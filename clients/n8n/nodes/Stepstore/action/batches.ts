@@ -15,7 +15,7 @@ export interface Work {
   continueOnFail: boolean;
   call(item: number): Call | Failure;
   /** A result that the user wants treated as a failure, such as a lock that was not acquired. */
-  check(item: number, result: unknown): Failure | undefined;
+  check(item: number, result: unknown, repeat: boolean): Failure | undefined;
 }
 
 interface Pending {
@@ -106,11 +106,11 @@ export class Batches {
       if (items.length === 1) this.fail(items, whole);
       return items.length === 1;
     }
-    sent.forEach((each, place) => this.settle(each, (answer as unknown[])[place]));
+    sent.forEach((each, place) => this.settle(each, (answer as unknown[])[place], repeat));
     return true;
   }
 
-  private settle(sent: Sent, answer: unknown) {
+  private settle(sent: Sent, answer: unknown, repeat: boolean) {
     const { call, items } = sent;
     if (answer instanceof Failure) {
       if (answer.inDoubt && call.effect !== 'read') this.journal.unanswered.push(sent);
@@ -118,7 +118,7 @@ export class Batches {
     }
     items.forEach((item, place) => {
       const result = call.list ? (answer as unknown[])[place] : answer;
-      const failure = this.work.check(item, result);
+      const failure = this.work.check(item, result, repeat);
       if (failure) return this.fail([item], failure);
       this.outcomes.set(item, result);
       if (call.effect === 'hold') this.journal.holds[item] = call;

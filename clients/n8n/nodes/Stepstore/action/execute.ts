@@ -16,6 +16,7 @@ export async function execute(context: IExecuteFunctions, operation: Operation):
   const items = context.getInputData().map((_, index) => new Item(context, index, caller, server.editorUrl));
   const [journal, dropJournal] = openJournal(context);
   const calls: Call[] = [];
+  const met = new Set<string>();
 
   const outcomes = await new Batches(server, journal, {
     count: items.length,
@@ -27,9 +28,12 @@ export async function execute(context: IExecuteFunctions, operation: Operation):
         return new Failure('BAD_INPUT', (error as Error).message);
       }
     },
-    check(index, result) {
-      const reason = operation.unmet?.(result as IDataObject);
-      return reason && items[index].get<boolean>('failIfUnmet') ? new Failure('TIMED_OUT', reason) : undefined;
+    check(index, result, repeat) {
+      if (!operation.unmet) return undefined;
+      const call = JSON.stringify(calls[index]);
+      const failure = operation.unmet(result as never, repeat || met.has(call));
+      if (!failure) met.add(call);
+      return failure && items[index].get<boolean>('failIfUnmet') ? failure : undefined;
     },
   }).run();
 

@@ -3,6 +3,7 @@
 import type { IDataObject, INodeProperties } from 'n8n-workflow';
 
 import type { Call } from '../calls';
+import type { Failure } from '../server';
 import type { Item } from './item';
 
 export interface Operation {
@@ -13,8 +14,11 @@ export interface Operation {
   call(item: Item): Call;
   /** The output for a result. By default an object is one item, and a list or a page is one for each row. */
   output?(result: never): IDataObject | IDataObject[];
-  /** Why a result is not what the step was waiting for. With `failField` among the fields, that fails the item. */
-  unmet?(result: IDataObject): string | false;
+  /**
+   * Why a result is not what the step needed. With `failField` among the fields, that fails the item. `repeat` says
+   * that the same call may have been applied already, by an unanswered attempt or for an earlier item.
+   */
+  unmet?(result: never, repeat: boolean): Failure | false;
 }
 
 export interface Resource {

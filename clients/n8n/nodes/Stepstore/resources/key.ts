@@ -17,6 +17,7 @@ import {
   waitField,
 } from '../fields';
 import { scopeFields } from '../scope';
+import { Failure } from '../server';
 
 export const KEY = 'key value version expiresAt';
 const FOUND_KEY = `found ${KEY}`;
@@ -158,7 +159,8 @@ export const key: Resource = {
         args: { ...item.target('key'), until: until(item), timeoutSeconds: item.get('waitSeconds') },
         select: 'timedOut found value version',
       }),
-      unmet: ({ timedOut }) => !!timedOut && 'The key did not get the awaited value in time',
+      unmet: ({ timedOut }: { timedOut: boolean }) =>
+        timedOut && new Failure('TIMED_OUT', 'The key did not get the awaited value in time'),
     },
   },
 };

@@ -3,6 +3,7 @@ import type { INodeProperties } from 'n8n-workflow';
 import type { Resource } from '../action/operation';
 import { failField, numberField, optionsField, textField, waitField } from '../fields';
 import { scopeFields } from '../scope';
+import { Failure } from '../server';
 
 const lockFields: INodeProperties[] = [
   ...scopeFields('workflow'),
@@ -10,6 +11,14 @@ const lockFields: INodeProperties[] = [
 ];
 const tokenField = { ...textField('Lock Token', 'lockToken', 'The lockToken that Acquire returned'), required: true };
 const holdField = numberField('Hold For (Seconds)', 'ttlSeconds', 300, 'How long from now until the lock frees itself');
+const failIfLostField = {
+  ...failField,
+  displayName: 'Fail If Lock Was Lost',
+  description: 'Whether it is an error that the lock has expired or was broken. If not, the output says so.',
+};
+
+const lost = () =>
+  new Failure('LOCK_LOST', 'The lock has expired or was broken, so another execution may have held it');
 
 export const lock: Resource = {
   name: 'Lock',
@@ -37,31 +46,34 @@ export const lock: Resource = {
         },
         select: 'acquired lockToken fence expiresAt',
       }),
-      unmet: ({ acquired }) => !acquired && 'The lock is still held by someone else',
+      unmet: ({ acquired }: { acquired: boolean }) =>
+        !acquired && new Failure('TIMED_OUT', 'The lock is still held by someone else'),
     },
     renew: {
       name: 'Renew',
       action: 'Renew a lock',
       description: 'Keep a lock for longer',
-      fields: [...lockFields, tokenField, holdField],
+      fields: [...lockFields, tokenField, holdField, failIfLostField],
       call: (item) => ({
         effect: 'unkeyed',
         field: 'renewLock',
         args: { ...item.target('name'), lockToken: item.get('lockToken'), ttlSeconds: item.get('ttlSeconds') },
       }),
       output: (renewed: boolean) => ({ renewed }),
+      unmet: (renewed: boolean) => !renewed && lost(),
     },
     release: {
       name: 'Release',
       action: 'Release a lock',
       description: 'Free a lock for the next execution',
-      fields: [...lockFields, tokenField],
+      fields: [...lockFields, tokenField, failIfLostField],
       call: (item) => ({
         effect: 'unkeyed',
         field: 'releaseLock',
         args: { ...item.target('name'), lockToken: item.get('lockToken') },
       }),
       output: (released: boolean) => ({ released }),
+      unmet: (released: boolean, repeat) => !released && !repeat && lost(),
     },
   },
 };

@@ -1,6 +1,7 @@
 import type { Resource } from '../action/operation';
 import { failField, numberField, optionsField, textField, waitField } from '../fields';
 import { scopeFields } from '../scope';
+import { Failure } from '../server';
 
 export const rateFields = [
   { ...textField('Rate Limit', 'name', 'Steps that use the same name in one scope share the limit'), required: true },
@@ -34,8 +35,9 @@ export const rateLimit: Resource = {
         },
         select: 'allowed remaining retryAfterSeconds',
       }),
-      unmet: ({ allowed, retryAfterSeconds }) =>
-        !allowed && `The rate limit has no room for another ${Math.ceil(Number(retryAfterSeconds))} seconds`,
+      unmet: ({ allowed, retryAfterSeconds }: { allowed: boolean; retryAfterSeconds: number }) =>
+        !allowed &&
+        new Failure('TIMED_OUT', `The rate limit has no room for another ${Math.ceil(retryAfterSeconds)} seconds`),
     },
   },
 };

@@ -39,7 +39,7 @@ function filters(item: Item) {
   return {
     store: item.get('store'),
     ...keys,
-    window: Object.values(window).some(Boolean) ? window : undefined,
+    window: Object.values(window).some((bound) => bound || bound === 0) ? window : undefined,
     where: where.length ? where : undefined,
   };
 }
