@@ -10,7 +10,7 @@ import { fill, h } from "./lib/dom.js";
 import { can, viewer } from "./lib/viewer.js";
 import { endVisit, visitSignal } from "./lib/visit.js";
 import { locksScreen } from "./locks/locks.js";
-import { scopesScreen } from "./scopes/scopes.js";
+import { inScope, scopesScreen } from "./scopes/scopes.js";
 import { storesScreen } from "./stores/stores.js";
 import { tokensScreen } from "./tokens/tokens.js";
 import { triggersScreen } from "./triggers/triggers.js";
@@ -38,11 +38,11 @@ const SECTIONS = [
     detail: entriesScreen,
   },
   { path: "scopes", title: "Scopes", icon: "tree", needs: "KEY_READ", screen: scopesScreen },
-  { path: "keys", title: "Keys", icon: "key", needs: "KEY_READ", screen: keysScreen },
+  { path: "keys", title: "Keys", icon: "key", needs: "KEY_READ", screen: inScope(keysScreen) },
   { path: "queues", title: "Queues", icon: "queue", needs: "KEY_READ", screen: collectionsScreen },
-  { path: "locks", under: "keys", needs: "KEY_READ", screen: locksScreen },
-  { path: "history", under: "keys", needs: "KEY_READ", screen: historyScreen },
-  { path: "inboxes", under: "keys", needs: "KEY_READ", screen: inboxesScreen },
+  { path: "locks", under: "keys", needs: "KEY_READ", screen: inScope(locksScreen) },
+  { path: "history", under: "keys", needs: "KEY_READ", screen: inScope(historyScreen) },
+  { path: "inboxes", under: "keys", needs: "KEY_READ", screen: inScope(inboxesScreen) },
   { path: "triggers", title: "Triggers", icon: "trigger", needs: "ADMIN", screen: triggersScreen },
   { path: "webhooks", title: "Webhooks", icon: "send", needs: "ADMIN", screen: webhooksScreen },
   { path: "tokens", title: "Tokens", icon: "token", needs: "ADMIN", screen: tokensScreen },

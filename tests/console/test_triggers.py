@@ -18,7 +18,7 @@ def test_a_trigger_on_keys_is_created_once_and_deleted(console, page, api, works
     console.press("Create Trigger")
     expect(console.dialog).to_contain_text("may or may not")
     console.press("Create Trigger")
-    expect(console.dialog).to_contain_text("see if it is this one")
+    expect(console.dialog).to_contain_text("An earlier try got no answer, and may have been saved.")
     console.submit("Cancel")
     expect(console.cells("Watches")).to_have_text(
         ["Keys in Project p, and in the scopes belowIf the key starts with “invoice/”"]

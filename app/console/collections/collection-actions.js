@@ -7,7 +7,6 @@ import { describeScope } from "../lib/scopes.js";
 import { confirmDialog } from "../ui/dialog.js";
 
 export const COUNTS = "ready delayed blocked leased dead";
-export const REFRESH_MILLISECONDS = 5000;
 
 const onQueue = (name) =>
   `mutation ($scope: ScopeInput!, $queue: String!) { count: ${name}(scope: $scope, collection: $queue) }`;

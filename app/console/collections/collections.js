@@ -3,16 +3,15 @@
 import { href } from "../lib/address.js";
 import { PAGE_INFO, read } from "../lib/api.js";
 import { formatCount } from "../lib/format.js";
-import { isComplete, SCOPE_FIELDS, scopeOf } from "../lib/scopes.js";
-import { repeat } from "../lib/timing.js";
+import { SCOPE_FIELDS, scopeOf } from "../lib/scopes.js";
 import { can } from "../lib/viewer.js";
-import { scopeBar, scopeIn } from "../scopes/scope-bar.js";
-import { scopesScreen } from "../scopes/scopes.js";
+import { scopeBar } from "../scopes/scope-bar.js";
+import { inScope } from "../scopes/scopes.js";
 import { actionsColumn, countColumn } from "../ui/cells.js";
 import { badge } from "../ui/controls.js";
 import { emptyState, pageHeader } from "../ui/page.js";
 import { pagedTable } from "../ui/table.js";
-import { COUNTS, deleteQueue, REFRESH_MILLISECONDS, redrive } from "./collection-actions.js";
+import { COUNTS, deleteQueue, redrive } from "./collection-actions.js";
 import { itemsScreen } from "./items.js";
 import { queueLink } from "./queue-link.js";
 
@@ -43,6 +42,7 @@ function queueList(only, signal) {
   const table = pagedTable({
     label: "Queues",
     signal,
+    refreshes: true,
     load: (paging) => readQueues(only, paging),
     columns: [
       { title: "Queue", class: "lead", cell: nameAndScope },
@@ -76,17 +76,10 @@ function queueList(only, signal) {
         "A queue is listed here for as long as it holds an item.",
       ),
   });
-  repeat(reload, REFRESH_MILLISECONDS, signal);
   return table.element;
 }
 
-export function collectionsScreen({ params, signal }) {
-  if (!params.kind && !params.queue) {
-    const description = "The queues of every scope. Those with dead items come first.";
-    return [pageHeader({ title: "Queues", description }), queueList(null, signal)];
-  }
-  const scope = scopeIn(params);
-  if (!isComplete(scope)) return scopesScreen({ params });
+function scopeQueuesScreen(scope, { params, signal }) {
   if (params.queue) return itemsScreen(scope, params.queue, Boolean(params.dead), signal);
   return [
     pageHeader({
@@ -97,4 +90,10 @@ export function collectionsScreen({ params, signal }) {
     scopeBar("queues", scope),
     queueList(scope, signal),
   ];
+}
+
+export function collectionsScreen(place) {
+  if (place.params.kind || place.params.queue) return inScope(scopeQueuesScreen)(place);
+  const description = "The queues of every scope. Those with dead items come first.";
+  return [pageHeader({ title: "Queues", description }), queueList(null, place.signal)];
 }

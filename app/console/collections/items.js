@@ -3,16 +3,15 @@
 import { go, href } from "../lib/address.js";
 import { PAGE_INFO, read } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
-import { formatCount, formatEnum } from "../lib/format.js";
+import { formatCount, formatEnum, formatTime } from "../lib/format.js";
 import { describeScope } from "../lib/scopes.js";
-import { repeat } from "../lib/timing.js";
 import { can } from "../lib/viewer.js";
-import { actionsColumn, countColumn, nameCell, timeCell } from "../ui/cells.js";
+import { actionsColumn, countColumn, nameCell, subtitle, timeColumn } from "../ui/cells.js";
 import { badge, button, segments } from "../ui/controls.js";
 import { emptyState, pageHeader, stats, toolbar } from "../ui/page.js";
 import { pagedTable } from "../ui/table.js";
 import { previewCell } from "../ui/values.js";
-import { COUNTS, deleteItem, deleteQueue, REFRESH_MILLISECONDS, redrive } from "./collection-actions.js";
+import { COUNTS, deleteItem, deleteQueue, redrive } from "./collection-actions.js";
 
 const itemsQuery = (
   fields,
@@ -39,12 +38,12 @@ const TONES = { READY: "good", LEASED: "accent", BLOCKED: "warning" };
 
 const stateCell = ({ state, dueAt, leasedUntil }) => [
   badge(formatEnum(state), TONES[state]),
-  (dueAt || leasedUntil) && h("p", { class: "subtitle" }, "until ", timeCell(dueAt ?? leasedUntil), " UTC"),
+  (dueAt || leasedUntil) && subtitle(`until ${formatTime(dueAt ?? leasedUntil)} UTC`),
 ];
 
 const groupCell = ({ group, itemKey }) => [
   nameCell(group),
-  itemKey && itemKey !== group && h("p", { class: "subtitle" }, nameCell(`Item key ${itemKey}`)),
+  itemKey && itemKey !== group && subtitle(nameCell(`Item key ${itemKey}`)),
 ];
 
 export function itemsScreen(scope, queue, dead, signal) {
@@ -65,6 +64,7 @@ export function itemsScreen(scope, queue, dead, signal) {
   const table = pagedTable({
     label: "Items",
     signal,
+    refreshes: true,
     onLoad: (failed) => counts.classList.toggle("stale", failed),
     async load(paging) {
       const { collection } = await read(ITEMS, { scope, queue, dead, ...paging });
@@ -83,7 +83,7 @@ export function itemsScreen(scope, queue, dead, signal) {
       !dead && { title: "State", cell: stateCell },
       { title: "Group", cell: groupCell },
       countColumn("Attempts", (item) => item.attempts),
-      { title: "Added On (UTC)", class: "wraps", cell: (item) => timeCell(item.addedAt) },
+      timeColumn("Added On", "addedAt"),
       actionsColumn({
         label: "Delete",
         allowed: can("KEY_WRITE"),
@@ -95,7 +95,6 @@ export function itemsScreen(scope, queue, dead, signal) {
         ? emptyState("queue", "No dead items", "An item dies when it has been delivered too many times.")
         : emptyState("queue", "Nothing is waiting", "Items appear here when a workflow adds them."),
   });
-  repeat(reload, REFRESH_MILLISECONDS, signal);
 
   const tab = (label, showsDead) => ({
     label,

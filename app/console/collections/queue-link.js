@@ -1,10 +1,10 @@
 import { href } from "../lib/address.js";
 import { h } from "../lib/dom.js";
 import { describeScope, scopeOf } from "../lib/scopes.js";
-import { nameCell } from "../ui/cells.js";
+import { nameCell, subtitle } from "../ui/cells.js";
 
 /** A queue's name, which leads to its items, over the scope that it is in. */
 export const queueLink = (scope, queue) => [
   h("a", { href: href("queues", { ...scopeOf(scope.kind, scope), queue }) }, nameCell(queue)),
-  h("p", { class: "subtitle" }, nameCell(describeScope(scope))),
+  subtitle(nameCell(describeScope(scope))),
 ];

@@ -3,7 +3,7 @@
 import { h } from "../lib/dom.js";
 import { JsonNumber } from "../lib/json.js";
 import { fitsRows, toRows, typeOf } from "../stores/schema-rows.js";
-import { dash, nameCell } from "../ui/cells.js";
+import { dash, nameCell, subtitle } from "../ui/cells.js";
 import { badge } from "../ui/controls.js";
 import { valueCell } from "../ui/values.js";
 import { ownValue } from "./entry-actions.js";
@@ -19,8 +19,6 @@ export const linkIfAny = (label, url) =>
   isWebAddress(url)
     ? h("a", { href: url, target: "_blank", rel: "noreferrer" }, nameCell(label))
     : nameCell(label);
-
-const subtitle = (content) => h("p", { class: "subtitle" }, content);
 
 export function runCell({ manual, origin, editedBy }) {
   const workflow = origin?.workflow ?? origin?.project;

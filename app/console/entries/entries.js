@@ -7,9 +7,9 @@ import { counted } from "../lib/format.js";
 import { can } from "../lib/viewer.js";
 import { importDialog } from "../spreadsheets/import.js";
 import { countedEntries, downloadStore, readStore, STORE_FIELDS } from "../stores/store-actions.js";
-import { actionsColumn, nameCell, timeCell } from "../ui/cells.js";
+import { actionsColumn, nameCell, timeColumn } from "../ui/cells.js";
 import { button, iconButton, searchBox, select } from "../ui/controls.js";
-import { card, emptyState, pageHeader, toolbar } from "../ui/page.js";
+import { card, emptyState, newButton, pageHeader, toolbar } from "../ui/page.js";
 import { pagedTable } from "../ui/table.js";
 import { whileBusy } from "../ui/toast.js";
 import { JSON_COLUMN, linkIfAny, propertyColumns, runCell } from "./columns.js";
@@ -67,16 +67,11 @@ function entryTable(store, reload, signal) {
     signal,
     columns: [
       { title: "Key", class: "lead", cell: keyLink },
-      {
-        title: "At (UTC)",
-        class: "wraps",
-        header: latest ? undefined : sortHeader(),
-        cell: (entry) => timeCell(entry.at),
-      },
+      { ...timeColumn("At", "at"), header: latest ? undefined : sortHeader() },
       ...(json ? [JSON_COLUMN] : propertyColumns(store.valueSchema)),
       { title: "Entry ID", cell: (entry) => nameCell(entry.entryId) },
       { title: "Run", class: "roomy", cell: runCell },
-      { title: "Updated On (UTC)", class: "wraps", cell: (entry) => timeCell(entry.updatedAt) },
+      timeColumn("Updated On", "updatedAt"),
       { title: "Source Document", cell: ({ sourceDocument }) => linkIfAny(sourceDocument, sourceDocument) },
       actionsColumn(
         { label: "Edit", allowed: can("STORE_UPDATE"), run: (entry) => editEntry(store, entry, reload) },
@@ -125,12 +120,11 @@ export async function entriesScreen({ id, signal }) {
   }
 
   const download = whileBusy(() => downloadStore(store));
-  const add = whileBusy(() => newEntry(store, chosenKey(), reload));
   const actions = [
     button("Download Excel", download, { icon: "download" }),
     can("STORE_CREATE") && [
       button("Import", () => importDialog(store, reload), { icon: "upload" }),
-      button("New Value", add, { kind: "primary", icon: "plus" }),
+      newButton("New Value", () => newEntry(store, chosenKey(), reload)),
     ],
   ];
   return [

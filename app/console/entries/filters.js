@@ -4,7 +4,7 @@ import { read } from "../lib/api.js";
 import { fill, h, uniqueId } from "../lib/dom.js";
 import { isNumberText, JsonNumber, stringify } from "../lib/json.js";
 import { CUSTOM, leavesOf } from "../stores/schema-rows.js";
-import { field, iconButton, input, select } from "../ui/controls.js";
+import { field, iconButton, input, select, shownWhen } from "../ui/controls.js";
 import { formDialog } from "../ui/dialog.js";
 import { textIn } from "../ui/readers.js";
 import { conditions } from "./view.js";
@@ -37,10 +37,8 @@ export function askForCondition(store, onGiven) {
   );
   const property = input({ required: true, list: paths.id });
   const value = input({ required: true });
-  const valueField = field("Value", value);
-  const comparison = select(COMPARISONS, "EQUALS", {
-    onchange: () => valueField.toggleAttribute("hidden", !takesValue(comparison.value)),
-  });
+  const comparison = select(COMPARISONS, "EQUALS");
+  const valueField = shownWhen(comparison, () => takesValue(comparison.value), field("Value", value));
 
   function condition() {
     const [path, text] = [textIn(property), value.value.trim()];

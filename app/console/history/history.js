@@ -7,9 +7,8 @@ import { h } from "../lib/dom.js";
 import { formatEnum, formatTime } from "../lib/format.js";
 import { describeScope, isComplete, scopeOf } from "../lib/scopes.js";
 import { can, viewer } from "../lib/viewer.js";
-import { allowedKinds, scopeBar, scopeIn } from "../scopes/scope-bar.js";
-import { scopesScreen } from "../scopes/scopes.js";
-import { actionsColumn, dash, nameCell, timeCell } from "../ui/cells.js";
+import { allowedKinds, scopeBar } from "../scopes/scope-bar.js";
+import { actionsColumn, dash, nameCell, subtitle, timeColumn } from "../ui/cells.js";
 import { badge, button } from "../ui/controls.js";
 import { emptyState, pageHeader } from "../ui/page.js";
 import { pagedTable } from "../ui/table.js";
@@ -36,12 +35,10 @@ function author({ tokenName, origin }) {
   const isLinked = run && isComplete(run) && allowedKinds().includes("RUN") && !viewer.pin;
   const label =
     place && (isLinked ? h("a", { href: href("history", run) }, nameCell(place)) : nameCell(place));
-  return [nameCell(tokenName), label && h("p", { class: "subtitle" }, label)];
+  return [nameCell(tokenName), subtitle(label)];
 }
 
-export function historyScreen({ params, signal }) {
-  const scope = scopeIn(params);
-  if (!isComplete(scope)) return scopesScreen({ params });
+export function historyScreen(scope, { params, signal }) {
   const { key } = params;
   const reload = () => table.reload();
   const { kind, ...ids } = scope;
@@ -63,7 +60,7 @@ export function historyScreen({ params, signal }) {
     columns: [
       !key && { title: "Key", class: "lead", cell: keyLink },
       isTimeline && { title: "Scope", cell: ({ scopeKind }) => formatEnum(scopeKind) },
-      { title: "At (UTC)", class: "wraps", cell: ({ at }) => timeCell(at) },
+      timeColumn("At", "at"),
       { title: "Change", cell: ({ kind }) => badge(formatEnum(kind), TONES[kind]) },
       { title: "Value", class: "fill", cell: keptValue },
       { title: "By", cell: isTimeline ? ({ tokenName }) => nameCell(tokenName) : author },

@@ -1,19 +1,15 @@
 // The inboxes of one scope.
 
-import { REFRESH_MILLISECONDS } from "../collections/collection-actions.js";
 import { href } from "../lib/address.js";
 import { PAGE_INFO, read, write } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { formatTime, listed, quoted } from "../lib/format.js";
-import { isComplete } from "../lib/scopes.js";
-import { repeat } from "../lib/timing.js";
 import { can } from "../lib/viewer.js";
-import { scopeBar, scopeIn } from "../scopes/scope-bar.js";
-import { scopesScreen } from "../scopes/scopes.js";
-import { actionsColumn, expiryColumn, nameCell, timeCell } from "../ui/cells.js";
-import { badge, button } from "../ui/controls.js";
+import { scopeBar } from "../scopes/scope-bar.js";
+import { actionsColumn, expiryColumn, nameCell, subtitle, timeColumn } from "../ui/cells.js";
+import { badge } from "../ui/controls.js";
 import { confirmDialog } from "../ui/dialog.js";
-import { emptyState, pageHeader } from "../ui/page.js";
+import { emptyState, newButton, pageHeader } from "../ui/page.js";
 import { pagedTable } from "../ui/table.js";
 import { newInbox } from "./inbox-form.js";
 
@@ -26,20 +22,17 @@ const DELETE = "mutation ($scope: ScopeInput!, $id: ID!) { deleteInbox(scope: $s
 
 function targetCell(scope, { key, collection, title }) {
   const address = key ? href("history", { ...scope, key }) : href("queues", { ...scope, queue: collection });
-  return [
-    h("a", { href: address }, nameCell(key ?? collection)),
-    title && h("p", { class: "subtitle" }, nameCell(title)),
-  ];
+  return [h("a", { href: address }, nameCell(key ?? collection)), title && subtitle(nameCell(title))];
 }
 
 function stateCell({ key, choices, decidedAt, decision }) {
   if (decidedAt) {
     const answer = `${decision ? quoted(decision) : "Set its key"} at ${formatTime(decidedAt)} UTC`;
-    return [badge("Answered", "good"), h("p", { class: "subtitle" }, answer)];
+    return [badge("Answered", "good"), subtitle(answer)];
   }
   return [
     badge(key ? "Not answered" : "Open", "accent"),
-    choices && h("p", { class: "subtitle" }, `Its choices are ${listed(choices.map(quoted))}.`),
+    choices && subtitle(`Its choices are ${listed(choices.map(quoted))}.`),
   ];
 }
 
@@ -53,19 +46,18 @@ function deleteInbox(scope, { id, key, collection }, onDone) {
   });
 }
 
-export function inboxesScreen({ params, signal }) {
-  const scope = scopeIn(params);
-  if (!isComplete(scope)) return scopesScreen({ params });
+export function inboxesScreen(scope, { signal }) {
   const reload = () => table.reload();
   const table = pagedTable({
     label: "Inboxes",
     signal,
+    refreshes: true,
     load: async (paging) => (await read(INBOXES, { scope, ...paging })).inboxes,
     columns: [
       { title: "Writes To", class: "lead", cell: (inbox) => targetCell(scope, inbox) },
       { title: "Kind", cell: ({ key }) => (key ? "Key" : "Queue") },
       { title: "State", class: "prose", cell: stateCell },
-      { title: "Created On (UTC)", class: "wraps", cell: ({ createdAt }) => timeCell(createdAt) },
+      timeColumn("Created On", "createdAt"),
       expiryColumn,
       actionsColumn({
         label: "Delete",
@@ -80,14 +72,11 @@ export function inboxesScreen({ params, signal }) {
         "One can take another service's webhooks, or a person's approval.",
       ),
   });
-  repeat(reload, REFRESH_MILLISECONDS, signal);
   return [
     pageHeader({
       title: "Inboxes",
       description: "Secret addresses that set a key or add to a queue, without a token.",
-      actions:
-        can("KEY_WRITE") &&
-        button("New Inbox", () => newInbox(scope, reload), { kind: "primary", icon: "plus" }),
+      actions: can("KEY_WRITE") && newButton("New Inbox", () => newInbox(scope, reload)),
     }),
     scopeBar("inboxes", scope),
     table.element,

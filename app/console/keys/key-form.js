@@ -5,7 +5,7 @@ import { h } from "../lib/dom.js";
 import { formatTime } from "../lib/format.js";
 import { depth, isSame } from "../lib/json.js";
 import { describeScope } from "../lib/scopes.js";
-import { FieldError, field, input, select } from "../ui/controls.js";
+import { FieldError, field, input, select, shownWhen } from "../ui/controls.js";
 import { confirmFirst, formDialog } from "../ui/dialog.js";
 import { secondsIn, textIn } from "../ui/readers.js";
 import { blameValue, jsonBlock, jsonEditor, jsonIn } from "../ui/values.js";
@@ -32,11 +32,13 @@ function expiryFields(scope, expiresAt) {
     never: isRun ? "As late as a run allows" : "Never",
     after: "After a time…",
   };
-  const choice = select(choices, "keep", { onchange: () => showLifetime() });
+  const choice = select(choices, "keep");
   const lifetime = input({ required: true, placeholder: "30m" });
-  const lifetimeField = field("Expires after", lifetime, "Such as 45s, 30m, 12h or 7d.");
-  const showLifetime = () => lifetimeField.toggleAttribute("hidden", choice.value !== "after");
-  showLifetime();
+  const lifetimeField = shownWhen(
+    choice,
+    ({ value }) => value === "after",
+    field("Expires after", lifetime, "Such as 45s, 30m, 12h or 7d."),
+  );
 
   function ttlSeconds() {
     if (choice.value !== "keep") return choice.value === "after" ? secondsIn(lifetime) : null;

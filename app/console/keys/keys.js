@@ -4,13 +4,12 @@ import { href, setParams } from "../lib/address.js";
 import { PAGE_INFO, read } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { formatEnum } from "../lib/format.js";
-import { isComplete, SCOPE_IDS } from "../lib/scopes.js";
+import { SCOPE_IDS } from "../lib/scopes.js";
 import { can, viewer } from "../lib/viewer.js";
-import { scopeBar, scopeIn } from "../scopes/scope-bar.js";
-import { scopesScreen } from "../scopes/scopes.js";
-import { actionsColumn, nameCell, timeCell } from "../ui/cells.js";
+import { scopeBar } from "../scopes/scope-bar.js";
+import { actionsColumn, expiryColumn, nameCell, timeColumn } from "../ui/cells.js";
 import { badge, button, searchBox } from "../ui/controls.js";
-import { emptyState, pageHeader, toolbar } from "../ui/page.js";
+import { emptyState, newButton, pageHeader, toolbar } from "../ui/page.js";
 import { pagedTable } from "../ui/table.js";
 import { whileBusy } from "../ui/toast.js";
 import { previewCell } from "../ui/values.js";
@@ -40,10 +39,7 @@ function withFreshKeys(page, scope, keys) {
   });
 }
 
-export function keysScreen({ params, signal }) {
-  const scope = scopeIn(params);
-  if (!isComplete(scope)) return scopesScreen({ params });
-
+export function keysScreen(scope, { params, signal }) {
   let prefix = params.prefix || null;
   const reload = () => table.reload();
   const update = (names) => (names ? table.patch((page) => withFreshKeys(page, scope, names)) : reload());
@@ -65,8 +61,8 @@ export function keysScreen({ params, signal }) {
       { title: "Key", class: "lead", cell: historyLink },
       { title: "Value", class: "fill", cell: valueCell },
       { title: "Type", cell: (key) => badge(formatEnum(key.type)) },
-      { title: "Updated On (UTC)", class: "wraps", cell: (key) => timeCell(key.updatedAt) },
-      { title: "Expires On (UTC)", class: "wraps", cell: (key) => timeCell(key.expiresAt) },
+      timeColumn("Updated On", "updatedAt"),
+      expiryColumn,
       actionsColumn(
         { label: "Edit", allowed: can("KEY_WRITE"), run: ({ key }) => editKey(scope, key, reload) },
         { label: "Delete", allowed: can("KEY_WRITE"), run: ({ key }) => deleteKey(scope, key, reload) },
@@ -95,7 +91,7 @@ export function keysScreen({ params, signal }) {
   const clear = whileBusy(() => clearKeys(scope, prefix, reload));
   const actions = can("KEY_WRITE") && [
     canClear(scope) && button("Clear", clear),
-    button("New Key", () => newKey(scope, reload), { kind: "primary", icon: "plus" }),
+    newButton("New Key", () => newKey(scope, reload)),
   ];
   return [
     pageHeader({

@@ -3,17 +3,13 @@
 import { PAGE_INFO, read, write } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { counted, formatCount, formatTime, quoted } from "../lib/format.js";
-import { isComplete } from "../lib/scopes.js";
-import { repeat } from "../lib/timing.js";
 import { can } from "../lib/viewer.js";
-import { scopeBar, scopeIn } from "../scopes/scope-bar.js";
-import { scopesScreen } from "../scopes/scopes.js";
-import { actionsColumn, nameCell } from "../ui/cells.js";
+import { scopeBar } from "../scopes/scope-bar.js";
+import { actionsColumn, nameCell, subtitle } from "../ui/cells.js";
 import { confirmDialog } from "../ui/dialog.js";
 import { emptyState, pageHeader } from "../ui/page.js";
 import { pagedTable } from "../ui/table.js";
 
-const REFRESH_MILLISECONDS = 2000;
 const MOST_SHOWN_HOLDERS = 10;
 
 const LOCK = "name slots holders { holder fence acquiredAt expiresAt }";
@@ -29,7 +25,7 @@ function holderList({ holders }) {
     .slice(0, MOST_SHOWN_HOLDERS)
     .map(({ holder, acquiredAt, expiresAt }) => [
       nameCell(holder ?? "Unnamed"),
-      h("p", { class: "subtitle" }, `since ${formatTime(acquiredAt)}, until ${formatTime(expiresAt)} UTC`),
+      subtitle(`since ${formatTime(acquiredAt)}, until ${formatTime(expiresAt)} UTC`),
     ]);
   return [
     shown,
@@ -64,13 +60,12 @@ function breakLock(scope, seen, onDone) {
   });
 }
 
-export function locksScreen({ params, signal }) {
-  const scope = scopeIn(params);
-  if (!isComplete(scope)) return scopesScreen({ params });
+export function locksScreen(scope, { signal }) {
   const reload = () => table.reload();
   const table = pagedTable({
     label: "Locks",
     signal,
+    refreshes: true,
     load: async (paging) => (await read(LOCKS, { scope, ...paging })).locks,
     columns: [
       { title: "Lock", class: "lead", cell: ({ name }) => nameCell(name) },
@@ -92,7 +87,6 @@ export function locksScreen({ params, signal }) {
         "A lock is listed here for as long as it is held.",
       ),
   });
-  repeat(reload, REFRESH_MILLISECONDS, signal);
   return [
     pageHeader({ title: "Locks", description: "Who holds each lock, and until when." }),
     scopeBar("locks", scope),

@@ -3,7 +3,7 @@
 import { h } from "../lib/dom.js";
 import { labelled } from "../lib/format.js";
 import { ID_LABELS, SCOPE_IDS, scopeOf } from "../lib/scopes.js";
-import { field, input, select } from "../ui/controls.js";
+import { field, input, select, shownWhen } from "../ui/controls.js";
 import { textIn } from "../ui/readers.js";
 import { allowedKinds, pinnedId } from "./scope-bar.js";
 
@@ -21,15 +21,9 @@ export function scopeChooser() {
 export function scopeFields(kind) {
   const boxes = Object.entries(ID_LABELS).map(([id, label]) => {
     const control = input({ required: true, value: pinnedId(id), readonly: pinnedId(id) !== null });
-    return { id, control, element: field(label, control) };
+    const isNeeded = () => SCOPE_IDS[kind.value].includes(id);
+    return { id, control, element: shownWhen(kind, isNeeded, field(label, control)) };
   });
-
-  function showNeeded() {
-    for (const { id, element } of boxes) element.hidden = !SCOPE_IDS[kind.value].includes(id);
-  }
-
-  kind.addEventListener("change", showNeeded);
-  showNeeded();
   const elements = boxes.map((box) => box.element);
   return {
     element: h("div", { class: "columns" }, elements),

@@ -3,12 +3,12 @@
 import { go, setParams } from "../lib/address.js";
 import { read } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
-import { formatEnum } from "../lib/format.js";
-import { idsOf, SCOPE_FIELDS } from "../lib/scopes.js";
+import { labelled } from "../lib/format.js";
+import { idsOf, isComplete, SCOPE_FIELDS } from "../lib/scopes.js";
 import { button, field, searchBox, select } from "../ui/controls.js";
 import { formDialog } from "../ui/dialog.js";
 import { card, emptyState, errorState, loadingState, pageHeader, toolbar } from "../ui/page.js";
-import { allowedKinds } from "./scope-bar.js";
+import { allowedKinds, scopeIn } from "./scope-bar.js";
 import { scopeFields } from "./scope-fields.js";
 import { branch } from "./tree.js";
 
@@ -32,7 +32,7 @@ function found({ nodes, complete }) {
 
 function openByIds() {
   const kinds = allowedKinds();
-  const kind = select(Object.fromEntries(kinds.map((name) => [name, formatEnum(name)])), kinds.at(-1));
+  const kind = select(labelled(kinds), kinds.at(-1));
   const ids = scopeFields(kind);
   formDialog({
     title: "Open a Scope",
@@ -80,3 +80,9 @@ export function scopesScreen({ params }) {
     results,
   ];
 }
+
+/** A screen of the scope that the address names. If that lacks ids, the search for one is shown. */
+export const inScope = (screen) => (place) => {
+  const scope = scopeIn(place.params);
+  return isComplete(scope) ? screen(scope, place) : scopesScreen(place);
+};

@@ -3,11 +3,13 @@
 import { download, PATIENCE, read, write } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { counted, quoted } from "../lib/format.js";
+import { can } from "../lib/viewer.js";
 import { notice } from "../ui/controls.js";
 import { confirmDialog } from "../ui/dialog.js";
 
 export const STORE_FIELDS = "id name description valueSchema maxEntriesPerKey maxAgeDays entryCount version";
 
+const STORE_NAMES = "{ stores(first: 1000) { nodes { id name } } }";
 const CLEAR = "mutation ($store: String!) { removed: clearStore(store: $store) }";
 const DELETE = "mutation ($store: String!) { removed: deleteStore(store: $store) }";
 
@@ -19,6 +21,12 @@ export async function existingStore(store, fields) {
   const current = await readStore(store.id, fields);
   if (!current) throw new Error(`The store ${quoted(store.name)} no longer exists.`);
   return current;
+}
+
+/** The name of each store by its id, as far as the signed-in token can read them. */
+export async function storeNames() {
+  if (!can("STORE_READ")) return new Map();
+  return new Map((await read(STORE_NAMES)).stores.nodes.map(({ id, name }) => [id, name]));
 }
 
 // Not its `exportUrl`, which has the prefix of a proxy only if the server was told of it.

@@ -5,9 +5,8 @@ import { PAGE_INFO, read } from "../lib/api.js";
 import { fill, h, uniqueId } from "../lib/dom.js";
 import { counted, formatCount } from "../lib/format.js";
 import { can } from "../lib/viewer.js";
-import { actionsColumn, countColumn, timeCell } from "../ui/cells.js";
-import { button } from "../ui/controls.js";
-import { emptyState, pageHeader } from "../ui/page.js";
+import { actionsColumn, countColumn, subtitle, timeColumn } from "../ui/cells.js";
+import { emptyState, newButton, pageHeader } from "../ui/page.js";
 import { pagedTable } from "../ui/table.js";
 import { clearStore, deleteStore, downloadStore } from "./store-actions.js";
 import { editStore, newStore } from "./store-form.js";
@@ -19,7 +18,7 @@ const STORES = `query ($first: Int!, $after: String) {
 
 const nameAndDescription = (store) => [
   h("a", { class: "title", href: href(`stores/${store.id}`) }, store.name),
-  store.description && h("p", { class: "subtitle" }, store.description),
+  subtitle(store.description),
 ];
 
 const retention = (store) =>
@@ -28,9 +27,7 @@ const retention = (store) =>
 export function storesScreen({ signal }) {
   const reload = () => table.reload();
   const reason = h("span", { class: "hint", id: uniqueId() });
-  const create = button("New Store", () => newStore(reload), {
-    kind: "primary",
-    icon: "plus",
+  const create = newButton("New Store", () => newStore(reload), {
     disabled: true,
     "aria-describedby": reason.id,
   });
@@ -55,7 +52,7 @@ export function storesScreen({ signal }) {
       { title: "Name", class: "lead", cell: nameAndDescription },
       countColumn("Entries", (store) => store.entryCount),
       { title: "Retention", cell: retention },
-      { title: "Created On (UTC)", class: "wraps", cell: (store) => timeCell(store.createdAt) },
+      timeColumn("Created On", "createdAt"),
       actionsColumn(
         { label: "Edit", allowed: can("STORE_UPDATE"), run: (store) => editStore(store, reload) },
         { label: "Download Excel", run: downloadStore },

@@ -1,19 +1,9 @@
 // What a token can touch, in words. The list and the form use the same ones.
 
-import { read } from "../lib/api.js";
 import { counted, listed, quoted } from "../lib/format.js";
 import { describeScope, SCOPE_IDS, scopeOf } from "../lib/scopes.js";
-import { can, viewer } from "../lib/viewer.js";
-
-const STORE_NAMES = "{ stores(first: 1000) { nodes { id name } } }";
 
 /** @typedef {{ permissions: string[], pin: any, scopeKinds: string[], stores: string[] | null }} Reach */
-
-/** The name of each store by its id, as far as the signed-in token can read them. */
-export async function storeNames(workspace) {
-  if (!can("STORE_READ") || workspace !== viewer.workspace.name) return new Map();
-  return new Map((await read(STORE_NAMES)).stores.nodes.map(({ id, name }) => [id, name]));
-}
 
 /**
  * The scopes whose keys and queues it can use, or null if there are none.

@@ -7,7 +7,7 @@ import { SCOPE_IDS } from "../lib/scopes.js";
 import { can, viewer } from "../lib/viewer.js";
 import { allowedKinds } from "../scopes/scope-bar.js";
 import { scopeFields } from "../scopes/scope-fields.js";
-import { checkbox, FieldError, field, input, notice, select } from "../ui/controls.js";
+import { checkbox, FieldError, field, input, notice, select, shownWhen } from "../ui/controls.js";
 import { formDialog, secretDialog } from "../ui/dialog.js";
 import { linesIn, secondsIn, textIn } from "../ui/readers.js";
 import { describeReach, scopesReached, storesReached } from "./reach.js";
@@ -48,10 +48,11 @@ function storeFields() {
     usual,
   );
   const names = h("textarea", { rows: 2, required: true, spellcheck: "false" });
-  const namesField = field("Names of the stores", names, "One on each line.");
-  const showNames = () => namesField.toggleAttribute("hidden", choice.value !== "some");
-  choice.addEventListener("change", showNames);
-  showNames();
+  const namesField = shownWhen(
+    choice,
+    ({ value }) => value === "some",
+    field("Names of the stores", names, "One on each line."),
+  );
   return {
     choice,
     names,

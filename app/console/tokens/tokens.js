@@ -6,11 +6,12 @@ import { h } from "../lib/dom.js";
 import { formatEnum, quoted } from "../lib/format.js";
 import { SCOPE_FIELDS } from "../lib/scopes.js";
 import { viewer } from "../lib/viewer.js";
-import { actionsColumn, expiryColumn, nameCell, timeCell } from "../ui/cells.js";
-import { badge, button } from "../ui/controls.js";
-import { emptyState, pageHeader } from "../ui/page.js";
+import { storeNames } from "../stores/store-actions.js";
+import { actionsColumn, expiryColumn, nameCell, timeColumn } from "../ui/cells.js";
+import { badge } from "../ui/controls.js";
+import { emptyState, newButton, pageHeader } from "../ui/page.js";
 import { pagedTable } from "../ui/table.js";
-import { describeReach, storeNames } from "./reach.js";
+import { describeReach } from "./reach.js";
 import { revokeToken } from "./revoke.js";
 import { roleOf } from "./roles.js";
 import { newToken } from "./token-form.js";
@@ -38,7 +39,9 @@ export function tokensScreen({ params, signal }) {
 
   async function load(paging) {
     const { tokens } = await read(TOKENS, { workspace: other, ...paging });
-    const names = tokens.nodes.some(({ stores }) => stores?.length) ? await storeNames(workspace) : new Map();
+    const needsNames =
+      workspace === viewer.workspace.name && tokens.nodes.some(({ stores }) => stores?.length);
+    const names = needsNames ? await storeNames() : new Map();
     const nodes = tokens.nodes.map((token) => ({
       ...token,
       reach: describeReach(token, (id) => names.get(id)),
@@ -54,7 +57,7 @@ export function tokensScreen({ params, signal }) {
       { title: "Name", class: "lead", cell: nameAndOwner },
       { title: "Access", cell: accessCell },
       { title: "Reach", class: "prose", cell: ({ reach }) => reach.map((line) => h("p", null, line)) },
-      { title: "Created On (UTC)", class: "wraps", cell: (token) => timeCell(token.createdAt) },
+      timeColumn("Created On", "createdAt"),
       expiryColumn,
       actionsColumn({ label: "Revoke", run: (token) => revokeToken(token, workspace, reload) }),
     ],
@@ -70,7 +73,7 @@ export function tokensScreen({ params, signal }) {
       title: "Tokens",
       description: `Who can reach the workspace ${quoted(workspace)}, and what they may do there.`,
       parent: other && { label: "Workspaces", href: href("workspaces") },
-      actions: button("New Token", () => newToken(workspace, reload), { kind: "primary", icon: "plus" }),
+      actions: newButton("New Token", () => newToken(workspace, reload)),
     }),
     table.element,
   ];

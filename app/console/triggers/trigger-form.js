@@ -2,13 +2,12 @@
 
 import { queueFields } from "../collections/queue-fields.js";
 import { askForCondition, conditionChips } from "../entries/filters.js";
-import { read, write } from "../lib/api.js";
+import { write } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
 import { quoted } from "../lib/format.js";
-import { viewer } from "../lib/viewer.js";
 import { scopeChooser } from "../scopes/scope-fields.js";
-import { storeNames } from "../tokens/reach.js";
-import { button, checkbox, field, fieldGroup, input, select } from "../ui/controls.js";
+import { existingStore, storeNames } from "../stores/store-actions.js";
+import { button, checkbox, field, fieldGroup, input, select, shownWhen } from "../ui/controls.js";
 import { formDialog } from "../ui/dialog.js";
 import { textIn } from "../ui/readers.js";
 import { whileBusy } from "../ui/toast.js";
@@ -16,7 +15,6 @@ import { whileBusy } from "../ui/toast.js";
 const CREATE = `mutation ($name: String!, $source: TriggerSource!, $target: CollectionInput!) {
   createTrigger(name: $name, source: $source, target: $target) { id }
 }`;
-const SCHEMA = "query ($id: String!) { store(store: $id) { id valueSchema } }";
 
 function keyFields() {
   const scope = scopeChooser();
@@ -39,9 +37,8 @@ function entryFields(stores) {
   }
 
   async function addCondition() {
-    const found = await read(SCHEMA, { id: store.value });
-    if (!found.store) throw new Error("That store has been deleted.");
-    askForCondition(found.store, (condition) => setConditions([...where, condition]));
+    const found = await existingStore({ id: store.value, name: stores.get(store.value) }, "id valueSchema");
+    askForCondition(found, (condition) => setConditions([...where, condition]));
   }
 
   const add = button("Add Filter", whileBusy(addCondition), { icon: "plus" });
@@ -53,7 +50,7 @@ function entryFields(stores) {
 }
 
 export async function newTrigger(onDone) {
-  const stores = await storeNames(viewer.workspace.name);
+  const stores = await storeNames();
   const name = input({ required: true });
   const prefix = input();
   const sources = { keys: keyFields(), entries: entryFields(stores) };
@@ -61,14 +58,8 @@ export async function newTrigger(onDone) {
     keys: "The keys of a scope",
     ...(stores.size > 0 && { entries: "The entries of a store" }),
   };
-  const kind = select(kinds, "keys", { onchange: showSource });
+  const kind = select(kinds, "keys");
   const target = queueFields("Where its events go");
-
-  function showSource() {
-    for (const [each, { element }] of Object.entries(sources)) element.hidden = each !== kind.value;
-  }
-
-  showSource();
   formDialog({
     title: "New Trigger",
     submit: "Create Trigger",
@@ -83,27 +74,21 @@ export async function newTrigger(onDone) {
           field("Changes to", kind),
           field("Key prefix", prefix, "Empty: every key."),
         ),
-        sources.keys.element,
-        sources.entries.element,
+        Object.entries(sources).map(([each, { element }]) =>
+          shownWhen(kind, ({ value }) => value === each, element),
+        ),
       ),
       target.element,
     ],
     blame: { ...target.blame, "The trigger's name": name, ALREADY_EXISTS: name },
     onDone,
-    async action({ uncertain }) {
+    async action() {
       const trigger = {
         name: textIn(name),
         source: sources[kind.value].read(textIn(prefix)),
         target: target.read(),
       };
-      try {
-        await write(CREATE, trigger);
-      } catch (error) {
-        // Names are unique, so a repeat makes no second trigger. Under another name it would.
-        if (uncertain && error.code === "ALREADY_EXISTS")
-          error.message += " Cancel, and see if it is this one.";
-        throw error;
-      }
+      await write(CREATE, trigger);
       return `Created ${quoted(trigger.name)}.`;
     },
   });

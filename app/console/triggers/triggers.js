@@ -6,14 +6,12 @@ import { PAGE_INFO, read, write } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { listed, quoted } from "../lib/format.js";
 import { describeScope, SCOPE_FIELDS } from "../lib/scopes.js";
-import { can, viewer } from "../lib/viewer.js";
-import { storeNames } from "../tokens/reach.js";
-import { actionsColumn, expiryColumn, nameCell } from "../ui/cells.js";
-import { button } from "../ui/controls.js";
+import { can } from "../lib/viewer.js";
+import { storeNames } from "../stores/store-actions.js";
+import { actionsColumn, expiryColumn, nameCell, subtitle } from "../ui/cells.js";
 import { confirmDialog } from "../ui/dialog.js";
-import { emptyState, pageHeader } from "../ui/page.js";
+import { emptyState, newButton, pageHeader } from "../ui/page.js";
 import { pagedTable } from "../ui/table.js";
-import { whileBusy } from "../ui/toast.js";
 import { newTrigger } from "./trigger-form.js";
 
 const TRIGGERS = `query ($first: Int!, $after: String) {
@@ -29,7 +27,7 @@ const DELETE = "mutation ($id: ID!) { deleteTrigger(id: $id) }";
 
 async function load(paging) {
   const { triggers } = await read(TRIGGERS, paging);
-  const names = triggers.nodes.some(({ store }) => store) ? await storeNames(viewer.workspace.name) : null;
+  const names = triggers.nodes.some(({ store }) => store) ? await storeNames() : null;
   return {
     ...triggers,
     nodes: triggers.nodes.map((each) => ({ ...each, storeName: names?.get(each.store) })),
@@ -43,7 +41,7 @@ function sourceCell({ scope, below, store, storeName, prefix, where }) {
   const tests = [prefix && `the key starts with ${quoted(prefix)}`, ...where.map(describeCondition)].filter(
     Boolean,
   );
-  return [h("p", null, source), tests.length > 0 && h("p", { class: "subtitle" }, `If ${listed(tests)}`)];
+  return [h("p", null, source), tests.length > 0 && subtitle(`If ${listed(tests)}`)];
 }
 
 function deleteTrigger({ id, name, collection }, onDone) {
@@ -84,12 +82,11 @@ export function triggersScreen({ signal }) {
         "With one, a workflow hears of each change without asking for it.",
       ),
   });
-  const create = whileBusy(() => newTrigger(reload));
   return [
     pageHeader({
       title: "Triggers",
       description: "Each adds an event to a queue when a key or an entry changes.",
-      actions: can("KEY_WRITE") && button("New Trigger", create, { kind: "primary", icon: "plus" }),
+      actions: can("KEY_WRITE") && newButton("New Trigger", () => newTrigger(reload)),
     }),
     table.element,
   ];

@@ -10,6 +10,9 @@ const MOST_NAME_CHARACTERS = 120;
 
 export const dash = () => h("span", { class: "muted" }, "—");
 
+/** A smaller line under a cell's main content, or nothing if there is nothing to say. */
+export const subtitle = (content) => content && h("p", { class: "subtitle" }, content);
+
 export const timeCell = (time) =>
   time ? h("time", { datetime: time, title: time }, formatTime(time)) : dash();
 
@@ -30,9 +33,14 @@ export const countColumn = (title, count) => ({
   cell: (row) => formatCount(count(row)),
 });
 
-export const expiryColumn = {
-  title: "Expires On (UTC)",
+export const timeColumn = (title, member) => ({
+  title: `${title} (UTC)`,
   class: "wraps",
+  cell: (row) => timeCell(row[member]),
+});
+
+export const expiryColumn = {
+  ...timeColumn("Expires On", "expiresAt"),
   cell: ({ expiresAt }) => (expiresAt ? timeCell(expiresAt) : h("span", { class: "muted" }, "Never")),
 };
 

@@ -73,6 +73,14 @@ export function field(label, control, hint) {
   );
 }
 
+/** `element`, which from now on is shown only while `control` passes `test`. */
+export function shownWhen(control, test, element) {
+  const update = () => element.toggleAttribute("hidden", !test(control));
+  control.addEventListener("change", update);
+  update();
+  return element;
+}
+
 export const fieldGroup = (legend, ...fields) =>
   h("fieldset", { class: "group" }, h("legend", null, legend), h("div", { class: "stack" }, fields));
 

@@ -3,7 +3,7 @@
 import { h, uniqueId } from "../lib/dom.js";
 import { Cancelled } from "../lib/visit.js";
 import { button, iconButton, notice } from "./controls.js";
-import { actionForm, isBusy } from "./form.js";
+import { actionForm } from "./form.js";
 import { toast, toastFailure } from "./toast.js";
 
 /** @import { Content } from "../lib/dom.js" */
@@ -101,7 +101,7 @@ export function formDialog({ title, submit, kind = "primary", wide, action, onDo
   const dialog = open(title, form, wide);
   form.addEventListener("input", () => dialog.toggleAttribute("data-edited", kind !== "danger"));
   form.querySelector("footer button")?.addEventListener("click", () => {
-    if (isBusy(form)) toast("That was already sent, so it may still go through.", "danger");
+    if (form.ariaBusy) toast("That was already sent, so it may still go through.", "danger");
   });
   return dialog;
 }

@@ -36,7 +36,7 @@ export function actionForm({ body, footer, action, blame = {} }) {
 
   async function submit(event) {
     event.preventDefault();
-    if (isBusy(form)) return;
+    if (form.ariaBusy) return;
     form.ariaBusy = "true";
     fill(failure);
     for (const control of form.querySelectorAll("[aria-invalid=true]")) setFieldError(control, null);
@@ -71,10 +71,8 @@ export function actionForm({ body, footer, action, blame = {} }) {
   form.addEventListener("keydown", (event) => {
     if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) form.requestSubmit();
   });
-  return Object.assign(form, { attempt });
+  return form;
 }
-
-export const isBusy = (element) => element.matches("[aria-busy], :has(form[aria-busy])");
 
 function requireFilled(form) {
   for (const control of form.querySelectorAll("[required]"))

@@ -3,6 +3,7 @@
 import { h } from "../lib/dom.js";
 import { button } from "./controls.js";
 import { icon } from "./icons.js";
+import { whileBusy } from "./toast.js";
 
 /** @import { Content } from "../lib/dom.js" */
 
@@ -24,6 +25,10 @@ export function pageHeader({ title, description, parent, actions }) {
     h("div", { class: "actions" }, actions),
   );
 }
+
+/** A screen's main button, which opens the form that `open` makes. */
+export const newButton = (label, open, attributes = {}) =>
+  button(label, whileBusy(open), { kind: "primary", icon: "plus", ...attributes });
 
 export const toolbar = (...controls) => h("div", { class: "toolbar" }, controls);
 

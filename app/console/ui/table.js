@@ -10,7 +10,7 @@ import { errorState, loadingState } from "./page.js";
 import { currentCursor, pager } from "./pager.js";
 
 const PAGE_SIZE = 50;
-const RETRY_MILLISECONDS = 3000;
+const REFRESH_MILLISECONDS = 3000;
 
 /** @import { Content } from "../lib/dom.js" */
 /** @typedef {{ nodes: any[], pageInfo: { hasNextPage: boolean, endCursor: string | null }, [more: string]: any }} Page */
@@ -24,9 +24,10 @@ const RETRY_MILLISECONDS = 3000;
  * @param {() => Content} [options.empty] Stands in for no rows.
  * @param {(page: Page) => Content} [options.summary] Goes beside the pager.
  * @param {(failed: boolean) => void} [options.onLoad] Hears how each read went.
+ * @param {boolean} [options.refreshes] Whether to keep reading the page. One that is out of date always is.
  * @param {AbortSignal} options.signal
  */
-export function pagedTable({ label, columns, load, empty, summary, onLoad, signal }) {
+export function pagedTable({ label, columns, load, empty, summary, onLoad, refreshes, signal }) {
   const shown = columns.filter((column) => column !== false);
   const rows = new Rows(shown);
   const heading = (column) =>
@@ -106,7 +107,11 @@ export function pagedTable({ label, columns, load, empty, summary, onLoad, signa
   }
 
   reload();
-  repeat(() => warning.hasChildNodes() && !isLoading && reload(), RETRY_MILLISECONDS, signal);
+  repeat(
+    () => (refreshes || warning.hasChildNodes()) && !isLoading && reload(),
+    REFRESH_MILLISECONDS,
+    signal,
+  );
   return { element, reload, patch, restart: pages.restart };
 }
 

@@ -4,8 +4,8 @@ import { queueFields } from "../collections/queue-fields.js";
 import { read, write } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { listed, quoted } from "../lib/format.js";
-import { stringify } from "../lib/json.js";
-import { checkbox, FieldError, field, fieldGroup, input, numberInput } from "../ui/controls.js";
+import { isSame, stringify } from "../lib/json.js";
+import { checkbox, FieldError, field, fieldGroup, input, numberInput, shownWhen } from "../ui/controls.js";
 import { confirmFirst, formDialog } from "../ui/dialog.js";
 import { linesIn, secondsIn, textIn, wholeNumberIn } from "../ui/readers.js";
 import { showSecret } from "./webhook-actions.js";
@@ -48,7 +48,7 @@ function headersIn(control) {
 }
 
 function rateFields(stored) {
-  const isOn = checkbox("Limit the rate of requests", { checked: Boolean(stored), onchange: show });
+  const isOn = checkbox("Limit the rate of requests", { checked: Boolean(stored) });
   const limit = numberInput({ required: true, value: stored?.limit });
   const window = input({ required: true, value: stored && `${stored.perSeconds}s`, placeholder: "1m" });
   const name = input({ required: true, value: stored?.name });
@@ -59,14 +59,8 @@ function rateFields(stored) {
     field("In any", window),
     field("Name of the limit", name, "Workflows can share it."),
   );
-
-  function show() {
-    fields.hidden = !isOn.box.checked;
-  }
-
-  show();
   return {
-    body: [isOn, fields],
+    body: [isOn, shownWhen(isOn.box, ({ checked }) => checked, fields)],
     blame: { perSeconds: window },
     read: () =>
       isOn.box.checked
@@ -141,15 +135,14 @@ async function currentSettings(id) {
   return found;
 }
 
-const differences = (one, other) =>
-  Object.keys(EDITABLE).filter((name) => stringify(one[name]) !== stringify(other[name]));
+const differences = (one, other) => Object.keys(EDITABLE).filter((name) => !isSame(one[name], other[name]));
 
 const originOf = (url) => URL.parse(url)?.origin;
 
 /** Ask before a colleague's change is replaced, and before the headers are lost. */
 async function confirmLosses(opened, current, changes) {
   const theirs = differences(opened, current).filter(
-    (name) => name in changes && stringify(changes[name]) !== stringify(current[name]),
+    (name) => name in changes && !isSame(changes[name], current[name]),
   );
   if (theirs.length)
     await confirmFirst({

@@ -1,16 +1,14 @@
 // A workspace's webhooks, and how their deliveries are going.
 
-import { REFRESH_MILLISECONDS } from "../collections/collection-actions.js";
 import { queueLink } from "../collections/queue-link.js";
 import { PAGE_INFO, read } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { formatCount, formatTime } from "../lib/format.js";
 import { SCOPE_FIELDS, SCOPE_IDS } from "../lib/scopes.js";
-import { repeat } from "../lib/timing.js";
 import { can, viewer } from "../lib/viewer.js";
-import { actionsColumn, nameCell } from "../ui/cells.js";
-import { badge, button } from "../ui/controls.js";
-import { emptyState, pageHeader } from "../ui/page.js";
+import { actionsColumn, nameCell, subtitle } from "../ui/cells.js";
+import { badge } from "../ui/controls.js";
+import { emptyState, newButton, pageHeader } from "../ui/page.js";
 import { pagedTable } from "../ui/table.js";
 import { deleteWebhook, pause, resume, rotateSecret } from "./webhook-actions.js";
 import { editWebhook, newWebhook } from "./webhook-form.js";
@@ -30,8 +28,6 @@ const PAUSE_CAUSES = {
   GONE: "The receiver answered 410 Gone.",
   TOKEN_ENDED: "The token that set its URL has expired or was revoked.",
 };
-
-const note = (text) => text && h("p", { class: "subtitle" }, text);
 
 function queueCell({ scope, collectionName, collection }) {
   const { ready, delayed, blocked, leased, dead } = collection ?? {};
@@ -58,10 +54,10 @@ function stateCell(webhook) {
   const { pauseReason, throttledUntil, lastSuccessAt, lastFailureAt, lastFailure } = webhook;
   return [
     stateBadge(webhook),
-    note(PAUSE_CAUSES[pauseReason]),
-    note(throttledUntil && `The receiver asked to wait until ${formatTime(throttledUntil)} UTC.`),
-    note(lastSuccessAt ? `Last delivery at ${formatTime(lastSuccessAt)} UTC.` : "Nothing delivered yet."),
-    note(lastFailure && `Last failure at ${formatTime(lastFailureAt)} UTC: ${lastFailure}`),
+    subtitle(PAUSE_CAUSES[pauseReason]),
+    subtitle(throttledUntil && `The receiver asked to wait until ${formatTime(throttledUntil)} UTC.`),
+    subtitle(lastSuccessAt ? `Last delivery at ${formatTime(lastSuccessAt)} UTC.` : "Nothing delivered yet."),
+    subtitle(lastFailure && `Last failure at ${formatTime(lastFailureAt)} UTC: ${lastFailure}`),
   ];
 }
 
@@ -81,9 +77,10 @@ export function webhooksScreen({ signal }) {
   const table = pagedTable({
     label: "Webhooks",
     signal,
+    refreshes: true,
     load: async (paging) => (await read(WEBHOOKS, { withCounts, ...paging })).webhooks,
     columns: [
-      { title: "Name", class: "lead", cell: ({ name, url }) => [nameCell(name), note(nameCell(url))] },
+      { title: "Name", class: "lead", cell: ({ name, url }) => [nameCell(name), subtitle(nameCell(url))] },
       { title: "Takes From", cell: queueCell },
       { title: "State", class: "prose", cell: stateCell },
       actions && { ...actions, class: "row-actions many" },
@@ -91,12 +88,11 @@ export function webhooksScreen({ signal }) {
     empty: () =>
       emptyState("send", "No webhooks yet", "With a trigger, one calls your URL whenever something changes."),
   });
-  repeat(reload, REFRESH_MILLISECONDS, signal);
   return [
     pageHeader({
       title: "Webhooks",
       description: "Each POSTs the items of a queue to a URL, and tries again when that fails.",
-      actions: allowed && button("New Webhook", () => newWebhook(reload), { kind: "primary", icon: "plus" }),
+      actions: allowed && newButton("New Webhook", () => newWebhook(reload)),
     }),
     table.element,
   ];

@@ -6,9 +6,9 @@ import { h } from "../lib/dom.js";
 import { formatBytes, formatCount, quoted } from "../lib/format.js";
 import { viewer } from "../lib/viewer.js";
 import { actionsColumn, countColumn, nameCell } from "../ui/cells.js";
-import { button, FieldError, field, input, numberInput } from "../ui/controls.js";
+import { FieldError, field, input, numberInput } from "../ui/controls.js";
 import { confirmDialog, formDialog } from "../ui/dialog.js";
-import { pageHeader } from "../ui/page.js";
+import { newButton, pageHeader } from "../ui/page.js";
 import { textIn, wholeNumberIn } from "../ui/readers.js";
 import { pagedTable } from "../ui/table.js";
 
@@ -121,7 +121,7 @@ export function workspacesScreen({ signal }) {
     pageHeader({
       title: "Workspaces",
       description: "Each customer or team gets its own. Workspaces share nothing.",
-      actions: button("New Workspace", () => newWorkspace(reload), { kind: "primary", icon: "plus" }),
+      actions: newButton("New Workspace", () => newWorkspace(reload)),
     }),
     table.element,
   ];
