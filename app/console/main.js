@@ -49,7 +49,14 @@ const SECTIONS = [
   { path: "workspaces", title: "Workspaces", icon: "workspace", screen: workspacesScreen },
 ];
 
-const allowedSections = () => SECTIONS.filter(({ needs }) => (needs ? can(needs) : viewer.operator));
+/** @param {{ path: string, needs?: string }} section */
+function isAllowed({ path, needs }) {
+  // A pinned token usually has the permission and no store, and would be told that there are none.
+  if (path === "stores" && viewer.stores?.length === 0) return false;
+  return needs ? can(needs) : viewer.operator;
+}
+
+const allowedSections = () => SECTIONS.filter(isAllowed);
 
 /** @type {Screen} */
 const missingScreen = () =>
@@ -90,7 +97,7 @@ requireSignIn(enter, endVisit);
 
 addEventListener("hashchange", () => {
   if (!main.isConnected) return;
-  closeDialogs({ keepTypedWork: true });
+  closeDialogs();
   draw();
   main.focus({ preventScroll: true });
   scrollTo(0, 0);

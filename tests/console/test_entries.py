@@ -236,6 +236,15 @@ def test_filters_and_the_latest_of_each_key_can_be_bookmarked(console, page, inv
     expect(page.get_by_text("No entries match")).to_be_visible()
 
 
+def test_a_filter_takes_several_values(console, page, invoices):
+    console.open(invoices).press("Add Filter")
+    page.get_by_label("Test").select_option("is one of")
+    console.fill({"Property": "total", "Value": "9, 700"})
+    console.submit("Filter")
+    expect(page.locator(".chip")).to_contain_text("total is one of")
+    expect(console.cells("total")).to_have_text(["9", "700"])
+
+
 def test_any_entries_are_charted_by_period(console, page, invoices):
     console.open(invoices).press("Chart")
     chart = page.get_by_role("region", name="Chart")

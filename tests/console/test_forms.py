@@ -26,19 +26,71 @@ def test_typed_work_is_not_lost_to_escape_or_to_going_back(console, page):
     console.submit("Discard")
 
 
+def test_escape_asks_first_though_the_focus_has_left_the_form(console, page):
+    console.press("New Store")
+    console.fill({"Name": "invoices"})
+    page.evaluate("document.activeElement.remove()")
+    page.keyboard.press("Escape")
+    expect(console.dialog.last).to_contain_text("Discard your changes?")
+
+
+def test_escape_asks_before_a_secret_is_lost(console, page):
+    console.open("tokens").press("New Token")
+    console.fill({"Name": "airflow-production"})
+    console.press("Create Token")
+    secret = console.dialog.locator(".secret").inner_text()
+    page.keyboard.press("Escape")
+    console.press("Go Back")
+    expect(console.dialog).to_contain_text(secret)
+
+
+def expect_refusals(console, submit, good, refusals):
+    for label, typed, message in refusals:
+        console.fill(good | {label: typed})
+        console.press(submit)
+        field = console.dialog.get_by_label(label, exact=True)
+        expect(field).to_have_accessible_description(re.compile(f"^{re.escape(message)}"))
+
+
+def test_an_entrys_mistakes_are_shown_at_their_fields(console, workspace):
+    properties = {"total": {"type": "number", "minimum": 0}, "tags": {"type": "array", "items": {"type": "string"}}}
+    store = workspace.store(valueSchema={"type": "object", "properties": properties, "required": ["total"]})
+    console.open(f"stores/{store}").press("New Value")
+    refusals = [
+        ("total", "", "Fill this in."),
+        ("total", "-1", "-1 is less than"),
+        ("tags", "[1]", "1 is not of type"),
+        ("At (UTC)", "2001-01-01", "“At (UTC)” is more than 30 days ago, which is past this store's “Max age in days”"),
+    ]
+    expect_refusals(console, "Add Value", {"Key": "acme", "total": "1", "tags": "", "At (UTC)": ""}, refusals)
+
+
+def test_an_inboxs_mistakes_are_shown_at_their_fields(console):
+    console.open("inboxes?kind=RUN&project=p&workflow=w&run=r").press("New Inbox")
+    refusals = [
+        ("Choices", "Yes\nYes", "Two of the choices are the same."),
+        ("Headers to keep", "X Signature", "A header's name has"),
+        ("Expires after", "90d", "Give more than 0 seconds, and at most 30 days."),
+    ]
+    good = {"Queue or key": "payments", "Choices": "", "Headers to keep": "", "Expires after": ""}
+    expect_refusals(console, "Create Inbox", good, refusals)
+
+
 def test_mistakes_are_shown_at_their_field_in_the_forms_words(console):
     console.press("New Store")
     good = {"Name": "invoices", "Description": "", "Max entries per key": "1,000", "Max age in days": "30"}
-    for label, typed, message in [
+    refusals = [
         ("Name", "   ", "Fill this in."),
         ("Name", "n" * 300, "“Name” must have 1 to 256 bytes"),
         ("Description", "d" * 3000, "“Description” may have at most"),
         ("Max entries per key", "99999999999", "Give a whole number from 1 to 1,000,000."),
         ("Max age in days", "30d", "Give a whole number from 1 to 36,500."),
-    ]:
-        console.fill(good | {label: typed})
-        console.press("Create Store")
-        expect(console.dialog.get_by_label(label)).to_have_accessible_description(re.compile(re.escape(message)))
+    ]
+    console.fill(good)
+    console.press("Create Store")
+    expect(console.dialog).to_contain_text("Give the value schema at least one property")
+    console.dialog.get_by_role("textbox", name="Property").fill("total")
+    expect_refusals(console, "Create Store", good, refusals)
     console.fill(good)
     console.press("Raw JSON")
     console.fill({"JSON Schema": "null"})

@@ -1,6 +1,7 @@
 from playwright.sync_api import expect
 
-from tests.harness.client import WORKFLOW
+from tests.console.console import Console
+from tests.harness.client import PROJECT, WORKFLOW
 
 RUN_ID = "scheduled__2026-10-07T02:30:00+00:00"
 KEYS = "keys?kind=WORKFLOW&project=p&workflow=w"
@@ -43,5 +44,15 @@ def test_a_runs_timeline_has_what_it_wrote_to_every_scope(console, page, api, wo
     expect(console.cells("Scope")).to_have_text(["Workflow", "Project", "Run", "Account"])
 
     console.press("Put Back", within=console.rows.first)
+    expect(console.dialog).to_contain_text('What it holds now"later"')
     console.submit("Save")
     assert api.getValue(scope=WORKFLOW, key="cursor")["value"] == "WORKFLOW"
+
+
+def test_a_pinned_token_is_led_to_the_timelines_of_its_own_runs_only(page, workspace):
+    for project in ["p", "another"]:
+        workspace.set("calls", 1, {"kind": "ACCOUNT", "project": project, "workflow": "w", "run": f"run of {project}"})
+    token = workspace.issue(role="VIEWER", pin=PROJECT, scopeKinds=["ACCOUNT", "RUN"]).token
+    console = Console(page).sign_in(token).open("history?kind=ACCOUNT")
+    expect(console.rows).to_have_count(2)
+    expect(console.cells("By").get_by_role("link")).to_have_text(["w / run of p"])

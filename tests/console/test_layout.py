@@ -1,19 +1,29 @@
+import re
+
 import pytest
 from playwright.sync_api import expect
+
+from tests.harness.client import ACCOUNT
 
 LONG = "W" * 200
 
 
 @pytest.mark.parametrize("width", [360, 1024])
-def test_long_names_never_widen_the_page(console, page, workspace, width):
+def test_long_names_never_widen_the_page(console, page, api, workspace, receiver, width):
     store = workspace.store(name=LONG, description=LONG)
     workspace.write(LONG, {"total": 1, LONG: 2}, store=LONG, entryId=LONG, sourceDocument=LONG)
     workspace.set(LONG, LONG)
     workspace.enqueue(LONG, LONG)
     workspace.issue(name=LONG, role="VIEWER", pin={"kind": "PROJECT", "project": LONG})
+    api.acquireLock(scope=ACCOUNT, name=LONG, holder=LONG, ttlSeconds=600)
+    api.createInbox(scope=ACCOUNT, target={"collection": LONG}, title=LONG, choices=[LONG])
+    events = {"scope": ACCOUNT, "collection": LONG.lower()}
+    api.createTrigger(name=LONG, source={"entries": {"store": store, "keyPrefix": LONG}}, target=events)
+    api.createWebhook(input={"name": LONG, "source": events, "url": f"{receiver.url}/{LONG}"})
     page.set_viewport_size({"width": width, "height": 800})
     series = f"stores/{store}?match=exact&key={LONG}"
-    for path in ["keys", "stores", series, "queues", f"queues?queue={LONG}", "tokens"]:
+    screens = ["keys", "history", "locks", "inboxes", "queues", "stores", "triggers", "webhooks", "tokens"]
+    for path in [*screens, series, f"queues?queue={LONG}"]:
         console.open(path)
         row = console.row(LONG[:50])
         expect(row).to_be_visible()
@@ -32,6 +42,20 @@ def test_ids_that_differ_only_at_the_end_can_be_told_apart(console, page, worksp
     console.open(f"stores/{store}")
     for name in [page.get_by_text(run), page.get_by_text("W-emea")]:
         assert name.evaluate("name => name.scrollWidth <= name.clientWidth")
+    shown, buttons = page.get_by_text(run).bounding_box(), console.cells("Actions").bounding_box()
+    assert shown["x"] + shown["width"] <= buttons["x"]
+
+
+def test_a_column_appears_once_a_row_has_something_in_it(console, page, workspace):
+    store = workspace.store()
+    workspace.write("acme", {"total": 1})
+    console.open(f"stores/{store}")
+    usual = ["Key", re.compile("At"), "total", "Updated On (UTC)", "Actions"]
+    expect(page.get_by_role("columnheader")).to_have_text(usual)
+    workspace.write("acme", {"total": 2}, entryId="INV-2")
+    console.press("Refresh")
+    expect(page.get_by_role("columnheader")).to_have_text([*usual[:3], "Entry ID", *usual[3:]])
+    expect(console.cells("Entry ID").last).to_be_visible()
 
 
 def test_the_colours_follow_the_system(console, page):

@@ -108,6 +108,14 @@ def test_going_back_shows_none_of_the_last_persons_addresses(console, page, work
         expect(page.locator("body")).not_to_contain_text("merger")
 
 
+def test_going_back_forgets_a_search_whose_tree_was_opened(console, page, workspace):
+    workspace.set("cursor", 1, {"kind": "PROJECT", "project": "merger"})
+    console.open("scopes?find=merger").press("Below Project merger")
+    console.open("tokens").press("Sign Out")
+    page.evaluate("new Promise((resolve) => { onpopstate = resolve; history.back(); })")
+    expect(page).to_have_url(re.compile("/console$"))
+
+
 def test_an_admin_whose_workspace_was_deleted_is_not_told_to_ask_an_admin(console, page, server, api):
     server.operator.deleteWorkspace(name=api.workspace_name)
     page.reload()
@@ -155,6 +163,19 @@ def test_store_controls_follow_the_token(page, workspace, permissions, offered):
     expect(console.row("acme")).to_be_visible()
     labels |= set(page.get_by_role("button").all_inner_texts())
     assert labels & {"New Store", "New Value", "Import", "Edit", "Clear", "Delete"} == set(offered)
+
+
+def test_a_token_is_not_offered_stores_beyond_its_reach(page, workspace):
+    workspace.store()
+    workspace.store(name="payroll")
+    pinned = workspace.issue(role="MEMBER", pin={"kind": "PROJECT", "project": "finance"})
+    console = Console(page).sign_in(pinned.token)
+    expect(page.get_by_role("heading", level=1)).to_have_text("Scopes")
+    expect(page.get_by_role("link", name="Stores")).to_have_count(0)
+
+    console.sign_in(workspace.issue(role="MEMBER", stores=["invoices"]).token)
+    expect(console.cells("Name")).to_have_text(["invoices"])
+    expect(page.get_by_role("main")).not_to_contain_text(re.compile("New Store|2 stores"))
 
 
 def test_a_viewer_can_look_at_keys_and_queues_but_change_nothing(page, workspace):

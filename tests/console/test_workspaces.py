@@ -31,3 +31,12 @@ def test_the_operator_manages_a_workspace_and_its_tokens(page, server):
     console.fill({"Type its name to confirm": "acme"})
     console.submit("Delete Workspace")
     expect(acme).to_have_count(0)
+
+
+def test_setting_one_limit_keeps_a_colleagues_change_to_the_other(page, server, api):
+    console = Console(page).sign_in(server.operator.token).open("workspaces")
+    console.press("Set Limits", within=console.row(api.workspace_name))
+    server.operator.setByteLimit(workspace=api.workspace_name, byteLimit=5000)
+    console.fill({"Store limit": "7"})
+    console.submit("Save")
+    assert api.viewer(select="workspace { storeLimit byteLimit }")["workspace"] == {"storeLimit": 7, "byteLimit": 5000}

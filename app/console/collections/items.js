@@ -81,7 +81,7 @@ export function itemsScreen(scope, queue, dead, signal) {
         cell: (item) => previewCell(`Item ${item.id}`, item.preview, () => wholeValue(item)),
       },
       !dead && { title: "State", cell: stateCell },
-      { title: "Group", cell: groupCell },
+      { title: "Group", optional: true, cell: groupCell },
       countColumn("Attempts", (item) => item.attempts),
       timeColumn("Added On", "addedAt"),
       actionsColumn({

@@ -6,11 +6,15 @@ import { field, fieldGroup, input } from "../ui/controls.js";
 import { textIn } from "../ui/readers.js";
 
 /** `read` gives the API's CollectionInput. */
-export function queueFields(legend) {
+export function queueFields(legend, hint) {
   const name = input({ required: true });
   const scope = scopeChooser();
   return {
-    element: fieldGroup(legend, h("div", { class: "columns" }, field("Queue", name), scope.kind), scope.ids),
+    element: fieldGroup(
+      legend,
+      h("div", { class: "columns" }, field("Queue", name, hint), scope.kind),
+      scope.ids,
+    ),
     blame: { "The collection's name": name },
     read: () => ({ scope: scope.read(), collection: textIn(name) }),
   };

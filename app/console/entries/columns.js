@@ -60,6 +60,6 @@ export function propertyColumns(schema) {
       class: ["number", "integer"].includes(typeOf(definition)) ? "number" : "member",
       cell: (entry) => memberCell(name, entry.value.get(name)),
     })),
-    { title: "Other", class: "member others", cell: others },
+    { title: "Other", class: "member", optional: true, cell: others },
   ];
 }

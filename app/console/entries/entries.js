@@ -69,10 +69,15 @@ function entryTable(store, reload, signal) {
       { title: "Key", class: "lead", cell: keyLink },
       { ...timeColumn("At", "at"), header: latest ? undefined : sortHeader() },
       ...(json ? [JSON_COLUMN] : propertyColumns(store.valueSchema)),
-      { title: "Entry ID", cell: (entry) => nameCell(entry.entryId) },
-      { title: "Run", class: "roomy", cell: runCell },
+      { title: "Entry ID", optional: true, cell: (entry) => nameCell(entry.entryId) },
+      { title: "Run", optional: true, class: "roomy", cell: runCell },
       timeColumn("Updated On", "updatedAt"),
-      { title: "Source Document", cell: ({ sourceDocument }) => linkIfAny(sourceDocument, sourceDocument) },
+      {
+        title: "Source Document",
+        class: "roomy",
+        optional: true,
+        cell: ({ sourceDocument }) => linkIfAny(sourceDocument, sourceDocument),
+      },
       actionsColumn(
         { label: "Edit", allowed: can("STORE_UPDATE"), run: (entry) => editEntry(store, entry, reload) },
         { label: "Delete", allowed: can("STORE_DELETE"), run: (entry) => deleteEntry(store, entry, reload) },

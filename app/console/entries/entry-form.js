@@ -50,7 +50,13 @@ export async function newEntry(listedStore, chosenKey, onDone) {
       warning,
       value.element,
     ],
-    blame: { ...blameValue(value.editor), ALREADY_EXISTS: entryId, "The key": key, "The entry ID": entryId },
+    blame: {
+      ...blameValue(value.editor),
+      ALREADY_EXISTS: entryId,
+      "The key": key,
+      "The entry ID": entryId,
+      "^`?at\\b": at,
+    },
     onDone,
     async action({ idempotencyKey }) {
       const entry = {

@@ -16,6 +16,7 @@ const COMPARISONS = {
   AT_MOST: "is at most",
   GREATER: "is more than",
   AT_LEAST: "is at least",
+  ONE_OF: "is one of",
   CONTAINS: "contains",
   EXISTS: "is present",
   MISSING: "is missing",
@@ -28,6 +29,8 @@ const CHECK = `query ($store: String!, $where: [Condition!]) {
 
 const takesValue = (comparison) => comparison !== "EXISTS" && comparison !== "MISSING";
 
+const isList = ({ value }) => value === "ONE_OF";
+
 export function askForCondition(store, onGiven) {
   const leaves = leavesOf(store.valueSchema);
   const paths = h(
@@ -38,13 +41,19 @@ export function askForCondition(store, onGiven) {
   const property = input({ required: true, list: paths.id });
   const value = input({ required: true });
   const comparison = select(COMPARISONS, "EQUALS");
-  const valueField = shownWhen(comparison, () => takesValue(comparison.value), field("Value", value));
+  const listHint = shownWhen(comparison, isList, h("span", null, "With commas between them."));
+  const valueField = shownWhen(
+    comparison,
+    () => takesValue(comparison.value),
+    field("Value", value, listHint),
+  );
 
   function condition() {
     const [path, text] = [textIn(property), value.value.trim()];
     // The server reads text as the schema's type. Where the schema has none, digits are taken for a number.
     const isUntyped = (leaves.find((leaf) => leaf.path === path)?.type ?? CUSTOM) === CUSTOM;
-    const operand = isUntyped && isNumberText(text) ? new JsonNumber(text) : text;
+    const read = (part) => (isUntyped && isNumberText(part) ? new JsonNumber(part) : part);
+    const operand = isList(comparison) ? text.split(/\s*,\s*/).map(read) : read(text);
     return { path, is: comparison.value, value: takesValue(comparison.value) ? operand : undefined };
   }
 
@@ -56,7 +65,7 @@ export function askForCondition(store, onGiven) {
       h("div", { class: "columns" }, field("Property", property), field("Test", comparison), valueField),
       paths,
     ],
-    blame: { "where[0].value": value, "where[0].path": property },
+    blame: { "where\\[0\\].value": value, "where\\[0\\].path": property },
     action: () => read(CHECK, { store: store.id, where: [condition()] }),
     onDone: () => onGiven(condition()),
   });

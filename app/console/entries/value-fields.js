@@ -13,6 +13,7 @@ import { jsonEditor, jsonIn } from "../ui/values.js";
  * @typedef {{ control: HTMLInputElement | HTMLSelectElement | HTMLTextAreaElement, read: () => any, hint?: string }} Widget
  */
 
+const BREACH = /^The value breaks the rule '.*?' at '.*?': /;
 const TEXT_HINTS = { string: "", date: "Such as 2026-07-31.", "date-time": "Such as 2026-07-31T14:30:00Z." };
 
 /** @returns {Widget} */
@@ -71,6 +72,7 @@ function memberField({ name, definition, required }, value, pointer) {
   }
   const { control, read, hint } = widgetFor(definition, value);
   control.dataset.pointer = pointer;
+  control.ariaRequired = String(required);
   const description = definition instanceof Map && definition.get("description");
   const element = field(
     name,
@@ -114,6 +116,14 @@ function objectFields(schema, object, pointer) {
   };
 }
 
+const isAtOrBelow = (path, control) => `${path}/`.startsWith(`${control.dataset.pointer}/`);
+
+function isMissingFrom(path, control) {
+  const { dataset, ariaRequired, value } = control;
+  const parent = dataset.pointer.replace(/\/[^/]*$/, "") || "/";
+  return parent === path && ariaRequired === "true" && !value.trim();
+}
+
 export function valueEditor(schema, value) {
   const editor = objectEditor(value, {
     title: "Value",
@@ -123,12 +133,17 @@ export function valueEditor(schema, value) {
     fields: (object) => objectFields(schema, object, ""),
   });
 
-  /** For a failed write: puts a breach of the schema at the field that it names. */
+  /** For a failed write: puts a breach of the schema at its field, which spares naming the rule and the place. */
   function blameMember(error) {
-    const control = editor.element.querySelector(
-      `[data-pointer="${CSS.escape(error.extensions?.path ?? "")}"]`,
+    if (error.code !== "SCHEMA_VIOLATION") throw error;
+    const { rule, path } = error.extensions;
+    const shown = [...editor.element.querySelectorAll("[data-pointer]")].filter((each) =>
+      each.checkVisibility(),
     );
-    throw control?.checkVisibility() ? new FieldError(control, error.message) : error;
+    const missing = rule === "required" && shown.find((each) => isMissingFrom(path, each));
+    if (missing) throw new FieldError(missing, "Fill this in.");
+    const control = shown.find((each) => isAtOrBelow(path, each));
+    throw control ? new FieldError(control, error.message.replace(BREACH, "")) : error;
   }
 
   return { ...editor, blameMember };

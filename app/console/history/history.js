@@ -5,9 +5,9 @@ import { href } from "../lib/address.js";
 import { PAGE_INFO, read } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { formatEnum, formatTime } from "../lib/format.js";
-import { describeScope, isComplete, scopeOf } from "../lib/scopes.js";
-import { can, viewer } from "../lib/viewer.js";
-import { allowedKinds, scopeBar } from "../scopes/scope-bar.js";
+import { describeScope, isComplete, SCOPE_IDS, scopeOf } from "../lib/scopes.js";
+import { can } from "../lib/viewer.js";
+import { allowedKinds, pinnedId, scopeBar } from "../scopes/scope-bar.js";
 import { actionsColumn, dash, nameCell, subtitle, timeColumn } from "../ui/cells.js";
 import { badge, button } from "../ui/controls.js";
 import { emptyState, pageHeader } from "../ui/page.js";
@@ -29,10 +29,13 @@ function keptValue({ kind, key, valueKept, value }) {
   return kind === "SET" ? h("span", { class: "muted", title: why }, "Not kept") : dash();
 }
 
+const reachesRun = (run) =>
+  allowedKinds().includes("RUN") && SCOPE_IDS.RUN.every((id) => [null, run[id]].includes(pinnedId(id)));
+
 function author({ tokenName, origin }) {
   const place = origin && [origin.workflow ?? origin.project, origin.run].filter(Boolean).join(" / ");
   const run = origin && scopeOf("RUN", origin);
-  const isLinked = run && isComplete(run) && allowedKinds().includes("RUN") && !viewer.pin;
+  const isLinked = run && isComplete(run) && reachesRun(run);
   const label =
     place && (isLinked ? h("a", { href: href("history", run) }, nameCell(place)) : nameCell(place));
   return [nameCell(tokenName), subtitle(label)];
@@ -63,7 +66,7 @@ export function historyScreen(scope, { params, signal }) {
       timeColumn("At", "at"),
       { title: "Change", cell: ({ kind }) => badge(formatEnum(kind), TONES[kind]) },
       { title: "Value", class: "fill", cell: keptValue },
-      { title: "By", cell: isTimeline ? ({ tokenName }) => nameCell(tokenName) : author },
+      { title: "By", class: "roomy", cell: isTimeline ? ({ tokenName }) => nameCell(tokenName) : author },
       actionsColumn({
         label: "Put Back",
         allowed: can("KEY_WRITE"),
@@ -86,8 +89,7 @@ export function historyScreen(scope, { params, signal }) {
   const heading = isTimeline
     ? {
         title: "Timeline",
-        description:
-          "The changes to this run's keys, and those that it made to its workflow's, its project's and the account's.",
+        description: "Every key that this run changed: its own, and those of the scopes above it.",
       }
     : { title: "History", description: "Who changed this scope's own keys." };
   return [pageHeader({ ...heading, actions }), scopeBar("history", scope), table.element];

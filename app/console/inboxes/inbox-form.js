@@ -4,10 +4,10 @@ import { serverUrl } from "../lib/address.js";
 import { write } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { quoted } from "../lib/format.js";
-import { describeScope } from "../lib/scopes.js";
+import { describeScope, RUN_DAYS } from "../lib/scopes.js";
 import { field, input, select } from "../ui/controls.js";
 import { formDialog, secretDialog } from "../ui/dialog.js";
-import { linesIn, secondsIn, textIn } from "../ui/readers.js";
+import { lifetimeIn, linesIn, textIn } from "../ui/readers.js";
 
 const CREATE = `mutation (
   $scope: ScopeInput!, $target: InboxTarget!, $ttlSeconds: Float, $title: String,
@@ -24,7 +24,7 @@ const linesOrNull = (control) => (textIn(control) ? linesIn(control) : null);
 export function newInbox(scope, onDone) {
   const kind = select({ collection: "Adds each POST to a queue", key: "Sets a key, once" }, "collection");
   const name = input({ required: true });
-  const lifetime = input({ placeholder: "7d" });
+  const lifetime = input({ placeholder: scope.kind === "RUN" ? `${RUN_DAYS}d` : "Never" });
   const title = input();
   const choices = h("textarea", { rows: 2 });
   const headers = h("textarea", { rows: 2, spellcheck: "false" });
@@ -52,15 +52,15 @@ export function newInbox(scope, onDone) {
       "The key": name,
       "The collection's name": name,
       "The title": title,
-      "A choice": choices,
-      keepHeaders: headers,
+      "A choice|(?=choices)": choices,
+      "keepHeaders|(?=header)": headers,
     },
     onDone,
     async action({ idempotencyKey }) {
       const { createInbox } = await write(CREATE, {
         scope,
         target: { [kind.value]: textIn(name) },
-        ttlSeconds: secondsIn(lifetime),
+        ttlSeconds: lifetimeIn(lifetime, scope),
         title: textIn(title),
         choices: linesOrNull(choices),
         keepHeaders: linesOrNull(headers),

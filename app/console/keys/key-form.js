@@ -4,10 +4,10 @@ import { serverNow, unlessConflict, write } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { formatTime } from "../lib/format.js";
 import { depth, isSame } from "../lib/json.js";
-import { describeScope } from "../lib/scopes.js";
+import { describeScope, RUN_DAYS } from "../lib/scopes.js";
 import { FieldError, field, input, select, shownWhen } from "../ui/controls.js";
 import { confirmFirst, formDialog } from "../ui/dialog.js";
-import { secondsIn, textIn } from "../ui/readers.js";
+import { lifetimeIn, textIn } from "../ui/readers.js";
 import { blameValue, jsonBlock, jsonEditor, jsonIn } from "../ui/values.js";
 import { existingKey, readKey } from "./key-actions.js";
 
@@ -41,14 +41,21 @@ function expiryFields(scope, expiresAt) {
   );
 
   function ttlSeconds() {
-    if (choice.value !== "keep") return choice.value === "after" ? secondsIn(lifetime) : null;
+    if (choice.value !== "keep") return choice.value === "after" ? lifetimeIn(lifetime, scope) : null;
     const left = (Date.parse(expiresAt) - serverNow()) / 1000;
     if (left <= 0) throw new FieldError(choice, "This moment has passed. Choose another expiry.");
     return left;
   }
 
   return {
-    body: [field("Expires", choice, isRun && "A run's key lasts 30 days at most."), lifetimeField],
+    body: [
+      field(
+        "Expires",
+        choice,
+        isRun && `A run's key ends ${RUN_DAYS} days after its creation at the latest.`,
+      ),
+      lifetimeField,
+    ],
     ttlSeconds,
     describe: () => (choice.value === "after" ? `After ${textIn(lifetime)}` : choices[choice.value]),
   };
@@ -99,6 +106,9 @@ function conflict(current, myExpiry) {
   };
 }
 
+const replaced = (value) =>
+  h("div", { class: "field" }, h("h3", null, "What it holds now"), jsonBlock(value));
+
 /** @param {{ title: string, value: any }} [earlier] A value to start from in place of the current one. */
 export async function editKey(scope, key, onDone, earlier) {
   const seen = await existingKey(scope, key);
@@ -114,7 +124,7 @@ export async function editKey(scope, key, onDone, earlier) {
     title: earlier?.title ?? "Edit Key",
     submit: "Save",
     wide: true,
-    body: [field("Key", input({ value: key, readonly: true })), body],
+    body: [field("Key", input({ value: key, readonly: true })), earlier && replaced(seen.value), body],
     blame,
     onDone,
     async action({ uncertain }) {

@@ -24,6 +24,9 @@ export function go(path, params) {
   location.hash = href(path, params);
 }
 
+/** Keep something with this step of the tab's history, beside what is already kept there. */
+export const remember = (state) => history.replaceState({ ...history.state, ...state }, "");
+
 /** Change parameters without drawing the screen again. */
 export function setParams(changes) {
   const { path, params } = currentAddress();

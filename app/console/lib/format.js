@@ -22,3 +22,12 @@ export function formatBytes(bytes) {
   if (!power) return counted(bytes, "byte");
   return `${(bytes / 1024 ** power).toLocaleString("en", { maximumFractionDigits: 1 })} ${units[power - 1]}`;
 }
+
+/** By the API's name for each of a store's settings. */
+export const STORE_LABELS = {
+  name: "Name",
+  description: "Description",
+  maxEntriesPerKey: "Max entries per key",
+  maxAgeDays: "Max age in days",
+  valueSchema: "Value schema",
+};

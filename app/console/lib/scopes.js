@@ -12,6 +12,9 @@ export const SCOPE_IDS = {
   RUN: ["project", "workflow", "run"],
 };
 
+/** Nothing in a run's scope lasts longer, from its creation. */
+export const RUN_DAYS = 30;
+
 export const SCOPE_FIELDS = "kind project workflow run";
 
 export const ID_LABELS = { project: "Project", workflow: "Workflow", run: "Run" };

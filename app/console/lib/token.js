@@ -1,5 +1,7 @@
 // The token lives in this tab's session storage: the console and GraphiQL share it, and it goes with the tab.
 
+import { remember } from "./address.js";
+
 const NAME = "stepstore.token";
 const SIGN_IN = "stepstore.sign-in";
 
@@ -20,7 +22,8 @@ export function claimAddress() {
     sessionStorage.setItem(SIGN_IN, String(Math.random()));
   const signIn = sessionStorage.getItem(SIGN_IN);
   const isInherited = history.state?.signIn && history.state.signIn !== signIn;
-  history.replaceState({ signIn }, "", isInherited ? location.pathname : location.href);
+  if (isInherited) history.replaceState(null, "", location.pathname);
+  remember({ signIn });
 }
 
 /** Forget the token. The page hears `signedout`, with the reason if there is one. */

@@ -1,6 +1,6 @@
 // Projects, their workflows and their runs, newest first. Each branch is read when it is opened.
 
-import { href } from "../lib/address.js";
+import { href, remember } from "../lib/address.js";
 import { PAGE_INFO, read } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
 import { formatEnum } from "../lib/format.js";
@@ -17,7 +17,6 @@ const CHILDREN = `query ($scope: ScopeInput!, $after: String) {
 
 // Kept with the history entry, so that Back finds the tree as it was left.
 const opened = () => history.state?.opened ?? {};
-const remember = (name, isOpen) => history.replaceState({ opened: { ...opened(), [name]: isOpen } }, "");
 
 const scopeLine = (scope, name, detail) =>
   h(
@@ -38,7 +37,7 @@ export function branch(scope, opens, detail) {
 
   const name = describeScope(scope);
   const toggle = iconButton(`Below ${name}`, "chevron", () => {
-    remember(name, toggle.ariaExpanded !== "true");
+    remember({ opened: { ...opened(), [name]: toggle.ariaExpanded !== "true" } });
     draw();
   });
   function draw() {

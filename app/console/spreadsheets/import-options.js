@@ -3,6 +3,7 @@
 import { fill, h } from "../lib/dom.js";
 import { quoted } from "../lib/format.js";
 import { checkbox, field, select } from "../ui/controls.js";
+import { withSettingsNamed } from "../ui/form.js";
 
 // By the name of the API's argument.
 const LABELS = {
@@ -47,7 +48,7 @@ export function importOptions() {
       element.hidden = true;
       overwrite.box.checked = false;
     },
-    reword: (message) => message.replace(ARGUMENT, (_, name) => quoted(LABELS[name])),
+    reword: (message) => withSettingsNamed(message).replace(ARGUMENT, (_, name) => quoted(LABELS[name])),
     read: () => ({
       keyColumn: keyColumn.value || null,
       timeColumn: timeColumn.value || null,

@@ -64,7 +64,11 @@ export async function deleteStore(store, onDone) {
   confirmDialog({
     title: `Delete ${quoted(store.name)}?`,
     body: [
-      h("p", null, `This removes the store and its ${countedEntries(entryCount)} for good.`),
+      h(
+        "p",
+        null,
+        `This removes the store and its ${countedEntries(entryCount)} for good, and any trigger that watches it.`,
+      ),
       writers(writtenBy, "These workflows write to it, and will fail once it is gone:"),
     ],
     submit: "Delete Store",

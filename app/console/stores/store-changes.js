@@ -2,7 +2,7 @@
 
 import { PATIENCE, read } from "../lib/api.js";
 import { h } from "../lib/dom.js";
-import { formatCount, quoted } from "../lib/format.js";
+import { formatCount, quoted, STORE_LABELS } from "../lib/format.js";
 import { isSame } from "../lib/json.js";
 import { notice } from "../ui/controls.js";
 import { confirmFirst } from "../ui/dialog.js";
@@ -12,14 +12,6 @@ import { countedEntries, existingStore, writers } from "./store-actions.js";
 const RETENTION = `query ($store: String!, $maxEntriesPerKey: Int, $maxAgeDays: Int) {
   removed: previewRetention(store: $store, maxEntriesPerKey: $maxEntriesPerKey, maxAgeDays: $maxAgeDays)
 }`;
-
-export const LABELS = {
-  name: "Name",
-  description: "Description",
-  maxEntriesPerKey: "Max entries per key",
-  maxAgeDays: "Max age in days",
-  valueSchema: "Value schema",
-};
 
 /** The members of `edited` that differ from those of `before`. */
 export const differences = (before, edited) =>
@@ -31,7 +23,10 @@ export async function confirmOverwriting(seen, current, changes) {
   if (!clashes.length) return;
   await confirmFirst({
     title: "Someone else changed this store",
-    body: clashes.map((name) => [h("p", null, `${quoted(LABELS[name])} is now:`), jsonBlock(current[name])]),
+    body: clashes.map((name) => [
+      h("p", null, `${quoted(STORE_LABELS[name])} is now:`),
+      jsonBlock(current[name]),
+    ]),
     yes: "Replace It With Mine",
   });
 }

@@ -2,13 +2,13 @@
 
 import { unlessConflict, write } from "../lib/api.js";
 import { h } from "../lib/dom.js";
-import { quoted } from "../lib/format.js";
+import { quoted, STORE_LABELS } from "../lib/format.js";
 import { field, input, numberInput } from "../ui/controls.js";
 import { formDialog } from "../ui/dialog.js";
 import { textIn, wholeNumberIn } from "../ui/readers.js";
 import { schemaBuilder } from "./schema-builder.js";
 import { existingStore, STORE_FIELDS } from "./store-actions.js";
-import { confirmConsequences, confirmOverwriting, differences, LABELS } from "./store-changes.js";
+import { confirmConsequences, confirmOverwriting, differences } from "./store-changes.js";
 
 const CREATE = "mutation ($input: StoreInput!) { createStore(input: $input) { id } }";
 const UPDATE = `mutation ($store: String!, $changes: StoreChanges!, $ifVersion: Long) {
@@ -24,20 +24,19 @@ function storeFields(store) {
   return {
     wide: true,
     body: [
-      field(LABELS.name, name),
-      field(LABELS.description, description),
+      field(STORE_LABELS.name, name),
+      field(STORE_LABELS.description, description),
       h(
         "div",
         { class: "columns" },
-        field(LABELS.maxEntriesPerKey, maxEntries, "The oldest go first."),
-        field(LABELS.maxAgeDays, maxAge, "Counted from an entry's time or last write."),
+        field(STORE_LABELS.maxEntriesPerKey, maxEntries, "The oldest go first."),
+        field(STORE_LABELS.maxAgeDays, maxAge, "Counted from an entry's time or last write."),
       ),
       schema.element,
     ],
     blame: {
       ALREADY_EXISTS: name,
-      "The store's name": name,
-      "A store's name": name,
+      "(The|A) store's name": name,
       "The description": description,
       INVALID_SCHEMA: schema.editor,
       valueSchema: schema.editor,
@@ -62,6 +61,8 @@ export function newStore(onDone) {
     onDone,
     async action() {
       const store = read();
+      if (!store.valueSchema.get("properties")?.size)
+        throw new Error("Give the value schema at least one property, such as “total”.");
       await write(CREATE, { input: store });
       return `Created ${quoted(store.name)}.`;
     },

@@ -4,7 +4,7 @@ import { href } from "../lib/address.js";
 import { PAGE_INFO, read } from "../lib/api.js";
 import { fill, h, uniqueId } from "../lib/dom.js";
 import { counted, formatCount } from "../lib/format.js";
-import { can } from "../lib/viewer.js";
+import { can, viewer } from "../lib/viewer.js";
 import { actionsColumn, countColumn, subtitle, timeColumn } from "../ui/cells.js";
 import { emptyState, newButton, pageHeader } from "../ui/page.js";
 import { pagedTable } from "../ui/table.js";
@@ -33,8 +33,8 @@ export function storesScreen({ signal }) {
   });
 
   async function load(paging) {
-    const { stores, viewer } = await read(STORES, paging);
-    const { storeCount, storeLimit } = viewer.workspace;
+    const { stores, viewer: current } = await read(STORES, paging);
+    const { storeCount, storeLimit } = current.workspace;
     create.disabled = storeLimit !== null && storeCount >= storeLimit;
     fill(
       reason,
@@ -60,7 +60,8 @@ export function storesScreen({ signal }) {
         { label: "Delete", allowed: can("STORE_DELETE"), run: (store) => deleteStore(store, reload) },
       ),
     ],
-    summary: (page) => counted(page.storeCount, "store"),
+    summary: (page) =>
+      viewer.stores ? "Only the stores that your token reaches" : counted(page.storeCount, "store"),
     empty: () =>
       emptyState(
         "store",
@@ -73,7 +74,7 @@ export function storesScreen({ signal }) {
     pageHeader({
       title: "Stores",
       description: "Schema-checked histories that workflows write and read across runs.",
-      actions: can("STORE_CREATE") && [reason, create],
+      actions: can("STORE_CREATE") && !viewer.stores && [reason, create],
     }),
     table.element,
   ];

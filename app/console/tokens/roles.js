@@ -9,7 +9,7 @@ export const PERMISSIONS = {
   STORE_CREATE: "Create stores and entries",
   STORE_UPDATE: "Edit stores and entries",
   STORE_DELETE: "Delete stores and entries",
-  ADMIN: "Manage tokens",
+  ADMIN: "Manage tokens, triggers and webhooks",
 };
 
 export const ROLES = {

@@ -107,7 +107,7 @@ function uselessness(token) {
 
 export function newToken(workspace, onDone) {
   const name = input({ required: true });
-  const lifetime = input({ placeholder: "90d" });
+  const lifetime = input({ placeholder: "Never" });
   const permissions = permissionFields();
   const reach = reachFields();
   const summary = h("output", { class: "reach" });
@@ -141,7 +141,7 @@ export function newToken(workspace, onDone) {
         { class: "columns" },
         field("Name", name),
         field("Role", permissions.role),
-        field("Expires after", lifetime, "Such as 12h or 90d. Empty: never."),
+        field("Expires after", lifetime, "Such as 12h or 90d."),
       ),
       permissions.element,
       reach.body,

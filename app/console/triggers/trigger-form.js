@@ -80,7 +80,7 @@ export async function newTrigger(onDone) {
       ),
       target.element,
     ],
-    blame: { ...target.blame, "The trigger's name": name, ALREADY_EXISTS: name },
+    blame: { ...target.blame, "The trigger's name": name, ALREADY_EXISTS: name, "The prefix": prefix },
     onDone,
     async action() {
       const trigger = {

@@ -8,7 +8,7 @@ import { whileBusy } from "./toast.js";
 const UNBROKEN_CHARACTERS = 16;
 const MOST_NAME_CHARACTERS = 120;
 
-export const dash = () => h("span", { class: "muted" }, "—");
+export const dash = () => h("span", { class: "muted dash" }, "—");
 
 /** A smaller line under a cell's main content, or nothing if there is nothing to say. */
 export const subtitle = (content) => content && h("p", { class: "subtitle" }, content);

@@ -16,34 +16,42 @@ import { toast, toastFailure } from "./toast.js";
 
 function open(title, content, wide) {
   const titleId = uniqueId();
+  const cross = iconButton("Close dialog", "close", () => dismiss(dialog));
   const dialog = h(
     "dialog",
     { class: wide && "wide", "aria-labelledby": titleId, onclose: () => dialog.remove() },
-    h("header", null, h("h2", { id: titleId }, title), iconButton("Close dialog", "close", dismiss)),
+    h("header", null, h("h2", { id: titleId }, title), cross),
     content,
   );
-
-  /** Esc and the cross are easily hit by mistake, so they ask before typed work goes. */
-  async function dismiss() {
-    if (!hasTypedWork(dialog) || (await asksToDiscard())) dialog.close();
-  }
-
-  // The key and not the cancel event, which a browser lets a page refuse only once in a row.
-  dialog.addEventListener("keydown", (event) => {
-    if (event.key !== "Escape") return;
-    event.preventDefault();
-    dismiss();
-  });
   document.body.append(dialog);
   dialog.showModal();
   content.querySelector("input:not([readonly]), textarea, button")?.focus();
   return dialog;
 }
 
-const hasTypedWork = (dialog) => "edited" in dialog.dataset;
+// What closing a dialog can lose, by its `data-holds`.
+const LOSSES = {
+  edits: { title: "Discard your changes?", text: "What you typed will be lost.", yes: "Discard" },
+  secret: { title: "Have you copied it?", text: "It cannot be shown again.", yes: "Close", no: "Go Back" },
+};
+
+/** Esc and the cross are easily hit by mistake, so they ask before anything is lost. */
+async function dismiss(dialog) {
+  const loss = LOSSES[dialog.dataset.holds];
+  if (!loss || (await ask({ ...loss, body: h("p", null, loss.text) }))) dialog.close();
+}
+
+// The key and not the cancel event, which a browser lets a page refuse only once in a row.
+// On the window, since the focus leaves a dialog when its focused control is removed or disabled.
+addEventListener("keydown", (event) => {
+  const front = [...document.querySelectorAll("dialog[open]")].at(-1);
+  if (event.key !== "Escape" || !front) return;
+  event.preventDefault();
+  dismiss(front);
+});
 
 addEventListener("beforeunload", (event) => {
-  if (document.querySelector("dialog[data-edited]")) event.preventDefault();
+  if (document.querySelector("dialog[data-holds]")) event.preventDefault();
 });
 
 const closeButton = (label, kind = "") =>
@@ -64,9 +72,6 @@ function ask({ title, body, yes, no = "Keep Editing" }) {
     dialog.addEventListener("close", () => resolve(dialog.returnValue === "yes")),
   );
 }
-
-const asksToDiscard = () =>
-  ask({ title: "Discard your changes?", body: h("p", null, "What you typed will be lost."), yes: "Discard" });
 
 /**
  * A question in the middle of a form's action. Saying no ends the action, and leaves the form as it is.
@@ -99,7 +104,7 @@ export function formDialog({ title, submit, kind = "primary", wide, action, onDo
   const footer = h("footer", null, closeButton("Cancel"), button(submit, null, { kind, type: "submit" }));
   const form = actionForm({ ...rest, footer, action: run });
   const dialog = open(title, form, wide);
-  form.addEventListener("input", () => dialog.toggleAttribute("data-edited", kind !== "danger"));
+  if (kind !== "danger") form.addEventListener("input", () => dialog.setAttribute("data-holds", "edits"));
   form.querySelector("footer button")?.addEventListener("click", () => {
     if (form.ariaBusy) toast("That was already sent, so it may still go through.", "danger");
   });
@@ -121,14 +126,12 @@ export const infoDialog = ({ title, body, actions, wide }) =>
 export function secretDialog(title, secret, use) {
   const block = h("pre", { class: "code secret" }, secret);
   const body = [use && h("p", null, use), block, notice("warning", "Copy it now. It is never shown again.")];
-  // It is as costly to lose as typed work, so it also outlasts a change of screen.
-  infoDialog({ title, body, actions: copyButton(block) }).toggleAttribute("data-lasting");
+  infoDialog({ title, body, actions: copyButton(block) }).setAttribute("data-holds", "secret");
 }
 
-/** With `keepTypedWork`, a form that was typed in stays open, and so does a secret. */
-export function closeDialogs({ keepTypedWork = false } = {}) {
-  for (const dialog of document.querySelectorAll("dialog"))
-    if (!(keepTypedWork && dialog.matches("[data-edited], [data-lasting]"))) dialog.close();
+/** For a change of screen. A form that was typed in stays open, and so does a secret. */
+export function closeDialogs() {
+  for (const dialog of document.querySelectorAll("dialog")) if (!dialog.dataset.holds) dialog.close();
 }
 
 /** Copies the text of `source`, or selects it where the clipboard is closed to pages, as on plain HTTP. */

@@ -1,7 +1,7 @@
 // Running a form's action, and showing its failure in the form's own words.
 
 import { fill, h } from "../lib/dom.js";
-import { quoted } from "../lib/format.js";
+import { quoted, STORE_LABELS } from "../lib/format.js";
 import { Cancelled } from "../lib/visit.js";
 import { FieldError, notice, setFieldError } from "./controls.js";
 
@@ -18,7 +18,8 @@ import { FieldError, notice, setFieldError } from "./controls.js";
  * @typedef {object} FormOptions
  * @property {Content} body
  * @property {(attempt: Attempt) => Promise<unknown>} action
- * @property {Record<string, HTMLElement>} [blame] The field behind an error code, or behind the API's name for it.
+ * @property {Record<string, HTMLElement>} [blame] The field behind an error code, or behind a pattern that
+ *   finds the API's name for it in a message. The field's label takes the place of what the pattern matches.
  */
 
 const SAVED_BEFORE_EDITS =
@@ -82,10 +83,14 @@ function requireFilled(form) {
 function inFormsWords({ code, message, control }, blame) {
   if (control) return { control, message };
   if (code === "IDEMPOTENCY_CONFLICT") return { message: SAVED_BEFORE_EDITS };
-  const name = Object.keys(blame).find((each) => message.includes(each));
-  const label = name && blame[name].labels?.[0]?.textContent;
-  return {
-    control: blame[code] ?? (name && blame[name]),
-    message: label ? message.replace(`\`${name}\``, name).replace(name, quoted(label)) : message,
-  };
+  const [name = "", named] = Object.entries(blame).find(([each]) => new RegExp(each).test(message)) ?? [];
+  const label = named?.labels?.[0]?.textContent;
+  const reworded = label
+    ? message.replace(new RegExp(`\`?(?:${name})\`?`), (found) => found && quoted(label))
+    : message;
+  return { control: blame[code] ?? named, message: withSettingsNamed(reworded) };
 }
+
+/** A message that may speak of a store's limits, with those named as Edit Store names them. */
+export const withSettingsNamed = (message) =>
+  message.replace(/`?\b(maxAgeDays|maxEntriesPerKey)\b`?/g, (_, name) => quoted(STORE_LABELS[name]));

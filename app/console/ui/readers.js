@@ -2,6 +2,7 @@
 
 import { parseDuration } from "../lib/durations.js";
 import { formatCount } from "../lib/format.js";
+import { RUN_DAYS } from "../lib/scopes.js";
 import { FieldError } from "./controls.js";
 
 const MOST_DAYS = 36_500;
@@ -33,14 +34,17 @@ export function wholeNumberIn(control, least, most) {
 }
 
 /** @param {HTMLInputElement} control */
-export function secondsIn(control) {
+export function secondsIn(control, mostDays = MOST_DAYS) {
   const text = textIn(control);
   if (text === null) return null;
   const seconds = parseDuration(text);
   if (Number.isNaN(seconds)) throw new FieldError(control, "Give a number and a unit: 45s, 30m, 12h or 7d.");
-  if (seconds > 0 && seconds <= MOST_DAYS * 86_400) return seconds;
-  throw new FieldError(control, `Give more than 0 seconds, and at most ${formatCount(MOST_DAYS)} days.`);
+  if (seconds > 0 && seconds <= mostDays * 86_400) return seconds;
+  throw new FieldError(control, `Give more than 0 seconds, and at most ${formatCount(mostDays)} days.`);
 }
+
+/** How long something in this scope is to last. The server would cut a longer time short without a word. */
+export const lifetimeIn = (control, scope) => secondsIn(control, scope.kind === "RUN" ? RUN_DAYS : MOST_DAYS);
 
 /** A date, or a date and a time, which is in UTC like every time in the console. */
 export function momentIn(control) {

@@ -23,12 +23,7 @@ export function sidebar(sections) {
     h(
       "div",
       { class: "account" },
-      h(
-        "div",
-        null,
-        h("small", null, viewer.operator ? "Operator, in workspace" : "Workspace"),
-        viewer.workspace.name,
-      ),
+      h("div", null, h("small", null, viewer.operator ? "Operator, in" : "Workspace"), viewer.workspace.name),
       iconButton("Sign Out", "leave", () => signOut()),
     ),
   );

@@ -14,7 +14,10 @@ const REFRESH_MILLISECONDS = 3000;
 
 /** @import { Content } from "../lib/dom.js" */
 /** @typedef {{ nodes: any[], pageInfo: { hasNextPage: boolean, endCursor: string | null }, [more: string]: any }} Page */
-/** @typedef {{ title: string, cell: (node: any) => Content, class?: string, header?: Element }} Column */
+/**
+ * An `optional` column is left out while no row on the page has anything in it.
+ * @typedef {{ title: string, cell: (node: any) => Content, class?: string, header?: Element, optional?: boolean }} Column
+ */
 
 /**
  * @param {object} options
@@ -32,7 +35,8 @@ export function pagedTable({ label, columns, load, empty, summary, onLoad, refre
   const rows = new Rows(shown);
   const heading = (column) =>
     column.header ?? h("th", { class: column.class }, h("span", null, column.title));
-  const head = h("thead", null, h("tr", null, shown.map(heading)));
+  const headings = shown.map(heading);
+  const head = h("thead", null, h("tr", null, headings));
   const scroller = h("div", { class: "scroller" }, h("table", { "aria-label": label }, head, rows.body));
 
   const pages = pager(turn);
@@ -86,6 +90,7 @@ export function pagedTable({ label, columns, load, empty, summary, onLoad, refre
   function draw(loaded) {
     if (!loaded.nodes.length && currentCursor()) return pages.back();
     rows.show(loaded.nodes, { markChanges: page !== null });
+    hideUnusedColumns();
     page = loaded;
     readAt = serverNow();
     fill(warning);
@@ -94,6 +99,15 @@ export function pagedTable({ label, columns, load, empty, summary, onLoad, refre
     fill(total, summary?.(loaded));
     pages.show(loaded.pageInfo);
     footer.hidden = pages.element.hidden && !total.textContent;
+  }
+
+  function hideUnusedColumns() {
+    shown.forEach(({ optional }, index) => {
+      if (!optional) return;
+      const cells = [...rows.body.rows].map((row) => row.cells[index]);
+      const isUnused = cells.every((cell) => cell.matches(":empty, :has(> .dash:only-child)"));
+      for (const cell of [headings[index], ...cells]) cell.toggleAttribute("hidden", isUnused);
+    });
   }
 
   function drawFailure(error) {

@@ -80,4 +80,5 @@ export const blameValue = (editor) => ({
   SCHEMA_VIOLATION: editor,
   VALUE_TOO_LARGE: editor,
   VALUE_TOO_DEEP: editor,
+  "(?=A number is out of range)": editor,
 });

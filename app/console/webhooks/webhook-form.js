@@ -40,7 +40,7 @@ function headersIn(control) {
   const headers = new Map();
   for (const line of linesIn(control)) {
     const [, name, text] = /^([^:\s]+)\s*:\s*(.*)$/.exec(line) ?? [];
-    if (!name) throw new FieldError(control, "Give each line a name, a colon and a text.");
+    if (!name) throw new FieldError(control, "Give each line a name, a colon and a value.");
     if (headers.has(name.toLowerCase())) throw new FieldError(control, `${quoted(name)} is given twice.`);
     headers.set(name.toLowerCase(), text);
   }
@@ -61,7 +61,7 @@ function rateFields(stored) {
   );
   return {
     body: [isOn, shownWhen(isOn.box, ({ checked }) => checked, fields)],
-    blame: { perSeconds: window },
+    blame: { perSeconds: window, "The rate limit's name": name },
     read: () =>
       isOn.box.checked
         ? { name: textIn(name), limit: wholeNumberIn(limit, 1, 10_000), perSeconds: secondsIn(window) }
@@ -75,7 +75,7 @@ function settingFields(stored) {
   const hasHeaders = stored.headerNames.length > 0;
   const headersHint = hasHeaders
     ? `It sends ${listed(stored.headerNames)}. What you type here replaces them all.`
-    : "One on each line. Their texts are never shown again.";
+    : "One on each line. Their values are never shown again.";
   const noHeaders = checkbox("Remove the stored headers");
   const attempts = numberInput({ required: true, value: stored.maxAttempts });
   const concurrency = numberInput({ required: true, value: stored.concurrency });
@@ -94,7 +94,7 @@ function settingFields(stored) {
       ),
       rate.body,
     ),
-    blame: { ...rate.blame, "The url": url, "The host": url, header: headers },
+    blame: { ...rate.blame, "The url": url, "The host": url, "(?=header)": headers },
     read: () => ({
       url: textIn(url),
       headers: headersIn(headers) ?? (noHeaders.box.checked ? {} : undefined),
@@ -107,7 +107,7 @@ function settingFields(stored) {
 
 export function newWebhook(onDone) {
   const name = input({ required: true });
-  const source = queueFields("Whose items it takes, those already there included");
+  const source = queueFields("Where it takes items from", "The items already in it are sent too.");
   const settings = settingFields(DEFAULTS);
   const dialog = formDialog({
     title: "New Webhook",

@@ -81,7 +81,7 @@ export function webhooksScreen({ signal }) {
     load: async (paging) => (await read(WEBHOOKS, { withCounts, ...paging })).webhooks,
     columns: [
       { title: "Name", class: "lead", cell: ({ name, url }) => [nameCell(name), subtitle(nameCell(url))] },
-      { title: "Takes From", cell: queueCell },
+      { title: "Takes From", class: "prose", cell: queueCell },
       { title: "State", class: "prose", cell: stateCell },
       actions && { ...actions, class: "row-actions many" },
     ],

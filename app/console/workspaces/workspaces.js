@@ -17,12 +17,14 @@ const WORKSPACES = `query ($first: Int!, $after: String) {
 }`;
 const CREATE =
   "mutation ($name: String!, $limit: Int) { createWorkspace(name: $name, storeLimit: $limit) { name } }";
-const SET_LIMITS = `mutation ($name: String!, $stores: Int, $bytes: Long) {
-  setStoreLimit(workspace: $name, storeLimit: $stores) { name }
-  setByteLimit(workspace: $name, byteLimit: $bytes) { name }
+const SET_LIMITS = `mutation ($name: String!, $stores: Int, $bytes: Long, $setsStores: Boolean!, $setsBytes: Boolean!) {
+  setStoreLimit(workspace: $name, storeLimit: $stores) @include(if: $setsStores) { name }
+  setByteLimit(workspace: $name, byteLimit: $bytes) @include(if: $setsBytes) { name }
 }`;
-const MIB = 1024 ** 2;
 const DELETE = "mutation ($name: String!) { deleteWorkspace(name: $name) }";
+const MIB = 1024 ** 2;
+
+const isEdited = (control) => control.value !== control.defaultValue;
 
 const limitField = (control) =>
   field("Store limit", control, "The most stores it may hold. Empty: no limit.");
@@ -50,19 +52,22 @@ function setLimits({ name, storeLimit, byteLimit, usedBytes }, onDone) {
   const size = numberInput({ value: byteLimit === null ? null : byteLimit / MIB });
   const sizeHint = `It holds ${formatBytes(usedBytes)}. Past the limit, writes that add data fail. Empty: no limit.`;
 
-  function bytes() {
-    if (size.value === size.defaultValue) return byteLimit;
-    const mebibytes = limitIn(size);
-    return mebibytes && mebibytes * MIB;
-  }
-
   formDialog({
     title: `Limit ${quoted(name)}`,
     submit: "Save",
     body: [limitField(stores), field("Size limit in MiB", size, sizeHint)],
     onDone,
     async action() {
-      await write(SET_LIMITS, { name, stores: limitIn(stores), bytes: bytes() });
+      // Only what was edited is sent, so someone else's change to the other limit stands.
+      const [setsStores, setsBytes] = [stores, size].map(isEdited);
+      const mebibytes = setsBytes ? limitIn(size) : null;
+      await write(SET_LIMITS, {
+        name,
+        stores: limitIn(stores),
+        bytes: mebibytes && mebibytes * MIB,
+        setsStores,
+        setsBytes,
+      });
       return "Saved the limits.";
     },
   });
@@ -74,7 +79,7 @@ function deleteWorkspace({ name }, onDone) {
     title: `Delete ${quoted(name)}?`,
     submit: "Delete Workspace",
     body: [
-      h("p", null, "All its stores, keys, queues and tokens go for good."),
+      h("p", null, "Everything in it goes for good, and its tokens stop working."),
       field("Type its name to confirm", typed),
     ],
     onDone,
