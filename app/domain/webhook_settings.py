@@ -24,7 +24,7 @@ _OWN_HEADERS = {
 
 @dataclass
 class WebhookSettings:
-    """They are checked as they are made. None leaves a setting as it is."""
+    """Bad settings are refused on construction. None leaves a setting as it is."""
 
     url: str | None = None
     headers: Any = None
