@@ -6,8 +6,9 @@ import httpx
 import pytest
 
 from stepstore import Stepstore, session
-from tests.client.support import fails, losing
+from tests.client.support import before_answer, fails, losing
 from tests.harness import eventually
+from tests.harness.client import ACCOUNT
 
 
 def test_the_count_is_exact_while_the_server_is_killed(start_process, connect):
@@ -99,6 +100,17 @@ def test_once_outlasts_the_client(connect, api):
     assert memory.collection("jobs").info().ready == 1
     with fails("IDEMPOTENCY_CONFLICT"):
         memory.once().increment("n", 2)
+
+
+def test_once_gives_back_an_item_that_came_late_in_a_long_wait(connect, api, clock, monkeypatch):
+    monkeypatch.setattr(session, "POLL_SECONDS", 0.02)
+
+    def add():
+        clock.now += 0.02
+        api.addToCollection(scope=ACCOUNT, collection="jobs", value=1)
+
+    jobs = connect(api, before_answer("shiftCollection", add)).account().collection("jobs").once("first")
+    assert [[item.value for item in jobs.shift(wait_seconds=0.03)] for _ in range(2)] == [[1], [1]]
 
 
 def test_once_refuses_what_it_cannot_promise(client, memory):

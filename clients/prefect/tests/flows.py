@@ -75,7 +75,7 @@ seen["locks"] = [
     other.acquire_lock("k", "b", acquire_timeout=0),
     other.is_locked("k") and other.is_lock_holder("k", "a") and not other.is_lock_holder("k", "b"),
     other.wait_for_lock("k", timeout=0),
-    locks.release_lock("k", "a") or other.acquire_lock("k", "b", acquire_timeout=0, hold_timeout=0.1),
+    locks.release_lock("k", "a") or other.acquire_lock("k", "b", acquire_timeout=0, hold_timeout=3),
     asyncio.run(locks.await_for_lock("k")) and not other.is_lock_holder("k", "b"),
 ]
 

@@ -40,11 +40,17 @@ def new_id() -> str:
 
 
 def polls(seconds: float | None) -> Iterator[float]:
-    """How long each call should wait, so that together they wait this long. `None` has no end."""
-    deadline = time.monotonic() + (left := math.inf if seconds is None else seconds)
-    yield min(left, POLL_SECONDS)
-    while (left := deadline - time.monotonic()) > 0:
-        yield min(left, POLL_SECONDS)
+    """How long each call should wait, so that together they wait this long. `None` has no end.
+
+    All wait equally long. The wait is an argument, and a repeat under `once` must match whichever call succeeded.
+    """
+    while seconds is None or seconds == math.inf:
+        yield POLL_SECONDS
+    deadline, count = time.monotonic() + seconds, max(1, math.ceil(seconds / POLL_SECONDS))
+    for _ in range(count):
+        yield seconds / count
+        if time.monotonic() >= deadline:
+            return
 
 
 class Session(Generic[Mode]):
