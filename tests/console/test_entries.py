@@ -244,6 +244,9 @@ def test_a_filter_takes_several_values(console, page, invoices):
     expect(page.locator(".chip")).to_contain_text("total is one of")
     expect(console.cells("total")).to_have_text(["9", "700"])
 
+    page.goto(page.url[:-5])
+    expect(page.get_by_role("alert")).to_contain_text("may have been cut off")
+
 
 def test_any_entries_are_charted_by_period(console, page, invoices):
     console.open(invoices).press("Chart")

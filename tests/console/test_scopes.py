@@ -40,6 +40,15 @@ def test_a_pasted_run_id_or_a_workflow_alone_is_found(console, page, workspace):
     expect(page.get_by_text("No keys in this scope")).to_be_visible()
 
 
+def test_a_run_id_is_found_as_a_log_prints_it(console, page, workspace):
+    printed = dict(zip(RUNS, ["run_id={},", "AIRFLOW_CTX_DAG_RUN_ID='{}'", '"{}"'], strict=True)) | {"day=3": "{}"}
+    console.open("scopes")
+    for id, form in printed.items():
+        workspace.set("day", 3, run(id))
+        page.get_by_role("searchbox").fill(form.format(id))
+        expect(page.get_by_role("list", name="Scopes").locator(".name")).to_have_text([id])
+
+
 def test_an_empty_scope_is_opened_by_its_ids(console, api):
     console.open("scopes").press("Open by IDs")
     console.dialog.get_by_label("Kind").select_option("Workflow")

@@ -69,7 +69,12 @@ def test_a_rejected_row_is_named_and_the_mended_file_imports(console, page, work
     expect(console.dialog.get_by_role("alert")).to_contain_text("/total")
     expect(console.dialog.get_by_role("button", name="Import")).to_be_disabled()
 
-    picker.set_input_files(save(tmp_path / "a.xlsx", good, ["b", None, '{"total": 2}']))
+    expect(picker).not_to_have_value("")
+    with page.expect_file_chooser() as chooser:
+        picker.click()
+    # A browser reports no change if the file that is chosen is the one that the field holds.
+    expect(picker).to_have_value("")
+    chooser.value.set_files(save(tmp_path / "a.xlsx", good, ["b", None, '{"total": 2}']))
     console.submit("Import")
     expect(console.rows).to_have_count(2)
 

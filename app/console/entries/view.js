@@ -22,8 +22,13 @@ export function chosenKey() {
 }
 
 /** @returns {{ path: string, is: string, value?: any }[]} */
-export const conditions = () =>
-  /** @type {any} */ (parse(currentView().where ?? "[]")).map(Object.fromEntries);
+export function conditions() {
+  try {
+    return /** @type {any} */ (parse(currentView().where ?? "[]")).map(Object.fromEntries);
+  } catch {
+    throw new Error("The filters in this address cannot be read. Part of it may have been cut off.");
+  }
+}
 
 export const isFiltered = () => ["key", "where", "days"].some((name) => currentView()[name]);
 

@@ -66,7 +66,7 @@ export function historyScreen(scope, { params, signal }) {
       timeColumn("At", "at"),
       { title: "Change", cell: ({ kind }) => badge(formatEnum(kind), TONES[kind]) },
       { title: "Value", class: "fill", cell: keptValue },
-      { title: "By", class: "roomy", cell: isTimeline ? ({ tokenName }) => nameCell(tokenName) : author },
+      { title: "By", cell: isTimeline ? ({ tokenName }) => nameCell(tokenName) : author },
       actionsColumn({
         label: "Put Back",
         allowed: can("KEY_WRITE"),
@@ -89,7 +89,7 @@ export function historyScreen(scope, { params, signal }) {
   const heading = isTimeline
     ? {
         title: "Timeline",
-        description: "Every key that this run changed: its own, and those of the scopes above it.",
+        description: "The changes to this run's keys, and those that it made in the scopes above.",
       }
     : { title: "History", description: "Who changed this scope's own keys." };
   return [pageHeader({ ...heading, actions }), scopeBar("history", scope), table.element];

@@ -16,6 +16,13 @@ const FIND = `query ($text: String!) { findScopes(text: $text, first: 50) { node
 
 const tree = (...items) => h("ul", { class: "tree", "aria-label": "Scopes" }, items);
 
+/** A log prints an id in quotes, or as in `run_id=…,`. Those are left off if the text as it is finds nothing. */
+async function find(text) {
+  const { findScopes } = await read(FIND, { text });
+  const bare = text.replace(/^(\w+=)?["']?|["']?[,;]?$/g, "");
+  return findScopes.nodes.length || !bare || bare === text ? findScopes : find(bare);
+}
+
 function found({ nodes, complete }) {
   if (!nodes.length && complete)
     return emptyState(
@@ -54,10 +61,7 @@ export function scopesScreen({ params }) {
     text = wanted;
     if (!wanted) return fill(results, tree(branch({ kind: "ACCOUNT" }, true, "Last written (UTC)")));
     fill(results, loadingState());
-    const content = await read(FIND, { text: wanted }).then(
-      ({ findScopes }) => found(findScopes),
-      (error) => errorState(error, () => show(typed)),
-    );
+    const content = await find(wanted).then(found, (error) => errorState(error, () => show(typed)));
     if (text === wanted) fill(results, content);
   }
 

@@ -25,7 +25,7 @@ export function importOptions() {
     { class: "columns", hidden: true },
     field(LABELS.keyColumn, keyColumn),
     field(LABELS.timeColumn, timeColumn),
-    field(LABELS.timeZone, timeZone, "Of times that name none."),
+    field(LABELS.timeZone, timeZone, "For times without one."),
     overwrite,
   );
 

@@ -49,8 +49,16 @@ function outcome(result) {
 
 export function importDialog(store, onDone) {
   const picker = h("input", { type: "file", accept: ".xlsx,.csv,.tsv,.txt", onchange: choose });
+  // Otherwise choosing the same file, once it is saved again, would not count as a change.
+  picker.addEventListener("click", () => (picker.value = ""));
+  const needs = "It needs a column of keys, and one for each property or a Value column of JSON.";
   const options = importOptions();
-  const controls = h("fieldset", { class: "report" }, field("Excel or CSV file", picker), options.element);
+  const controls = h(
+    "fieldset",
+    { class: "report" },
+    field("Excel or CSV file", picker, needs),
+    options.element,
+  );
   const report = h("div", { class: "report", "aria-live": "polite" });
   /** @type {File | null} A copy, so that what is imported is what was checked, even if the file is saved again. */
   let file = null;
@@ -101,8 +109,6 @@ export function importDialog(store, onDone) {
     } catch (error) {
       headers = error.extensions?.columns ?? headers;
       fill(report, name, rejection(options.reword(error.message)));
-      // Otherwise choosing the same file, once mended, would not count as a change.
-      picker.value = "";
     }
     options.offer(headers);
   }
@@ -112,15 +118,7 @@ export function importDialog(store, onDone) {
     title: `Import into ${quoted(store.name)}`,
     submit: "Import",
     wide: true,
-    body: [
-      controls,
-      h(
-        "p",
-        { class: "hint" },
-        "It needs a column of keys, and one for each property or a Value column of JSON.",
-      ),
-      report,
-    ],
+    body: [controls, report],
     onDone,
     async action({ idempotencyKey }) {
       if (submit.disabled) throw new Error("Choose a file, and wait for its preview.");
@@ -132,7 +130,6 @@ export function importDialog(store, onDone) {
           fill(report, h("h3", null, file?.name));
           submit.disabled = false;
         }
-        picker.value = "";
         throw error;
       }
     },
