@@ -37,7 +37,8 @@ class Batch:
         self._rows: defaultdict[Table[Any], dict[Id, Any]] = defaultdict(dict)
         # Rows that were loaded without their large values.
         self._partial: dict[Address, Any] = {}
-        self._unstored: defaultdict[Table[Any], dict[Id, Any]] = defaultdict(dict)
+        # The rows that have changed since the last `_store`, each as the database still has it.
+        self._dirty: defaultdict[Table[Any], dict[Id, Any]] = defaultdict(dict)
         # The edits of the command that is being applied, and those of the commands before it.
         self.edits: list[Edit] = []
         self._accepted: list[Edit] = []
@@ -115,18 +116,20 @@ class Batch:
 
     def unstored(self, table: Table[Row]) -> list[Row]:
         """The rows that have been put, and that `find_stored` does not see yet."""
-        return [row for row in self._unstored[table].values() if row is not None]
+        return [row for id in self._dirty[table] if (row := self._rows[table][id]) is not None]
 
     def put(self, table: Table[Row], id: Id, row: Row | None) -> None:
         """Store a row, or with None remove it. One that may exist must have been loaded, by `peek` at least."""
         rows = self._rows[table]
-        self.edits.append((table, id, rows[id] if id in rows else self._partial.get((table, id)), row))
-        rows[id] = self._unstored[table][id] = row
+        before = rows[id] if id in rows else self._partial.get((table, id))
+        self.edits.append((table, id, before, row))
+        self._dirty[table].setdefault(id, before)
+        rows[id] = row
         self._written_bytes += getattr(row, "size", 0)
 
     async def append(self, table: Table[Row], rows: Sequence[Row]) -> None:
         """Store new rows at once. This cannot be undone, so it is for the end of a batch, not for a command."""
-        await self._transaction.store(table, [astuple(row) for row in rows])
+        await self._transaction.insert(table, list(map(astuple, rows)))
 
     @property
     def has_writes(self) -> bool:
@@ -159,22 +162,22 @@ class Batch:
     def undo(self) -> None:
         """End a command that was refused, and take back its edits."""
         while self.edits:
-            table, id, before, _ = self.edits.pop()
+            table, id, before, after = self.edits.pop()
             if _lacks_value(before):
                 # The edit has not been stored, so the database still has the row as it was.
-                del self._rows[table][id], self._unstored[table][id]
+                del self._rows[table][id], self._dirty[table][id]
             else:
-                self._rows[table][id] = self._unstored[table][id] = before
+                self._dirty[table].setdefault(id, after)
+                self._rows[table][id] = before
             self.notes.clear()
         del self.changes[self.accepted_changes :]
         self._unloaded_from = 0
 
     async def commit(self) -> list[Change]:
         self.accept()
-        workspaces = self._rows[WORKSPACES]
-        for id, workspace in workspaces.items():
+        for id, workspace in self._rows[WORKSPACES].items():
             if workspace and (counted := self._usage.counted(workspace)) != workspace:
-                self._unstored[WORKSPACES][id] = counted
+                self.put(WORKSPACES, id, counted)
         await self._store()
         last = {(table, id): before for table, id, before, _ in self._accepted if table.announced}
         changes = [
@@ -186,12 +189,24 @@ class Batch:
 
     async def _store(self) -> None:
         await self._load_overwritten()
-        unstored, self._unstored = self._unstored, defaultdict(dict)
-        for table, rows in unstored.items():
-            if gone := [id for id, row in rows.items() if row is None]:
+        dirty, self._dirty = self._dirty, defaultdict(dict)
+        for table, stored in dirty.items():
+            rows = self._rows[table]
+            gone, added, befores, afters = [], [], [], []
+            for id, before in stored.items():
+                if (after := rows[id]) is None:
+                    gone.append(id)
+                elif before is None:
+                    added.append(astuple(after))
+                else:
+                    befores.append(astuple(before))
+                    afters.append(astuple(after))
+            if gone:
                 await self._transaction.delete(table, gone)
-            if kept := [astuple(row) for row in rows.values() if row is not None]:
-                await self._transaction.store(table, kept)
+            if afters:
+                await self._transaction.update(table, *table.differences(befores, afters))
+            if added:
+                await self._transaction.insert(table, added)
 
     async def _load_overwritten(self) -> None:
         """The command may yet be refused, and `undo` then needs the large values that are about to be overwritten."""

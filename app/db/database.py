@@ -3,7 +3,7 @@
 import asyncio
 from abc import ABC, abstractmethod
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from contextlib import AbstractAsyncContextManager
 from typing import Any
 
@@ -17,6 +17,16 @@ from app.domain.errors import Code, Refusal
 
 Columns = tuple[Any, ...]
 READ_CONNECTIONS = 8
+# How many compiled statements a connection keeps. A table has several, by which columns a write sets.
+CACHED_STATEMENTS = 400
+
+
+def compact_columns(rows: Iterable[Columns]) -> list[Columns]:
+    """The rows' columns. One that is the same in every row, as most of a bulk write's are, keeps a single value.
+
+    Both drivers spend more on passing a value than the database spends on storing it.
+    """
+    return [each[:1] if each.count(each[0]) == len(each) else each for each in zip(*rows, strict=True)]
 
 
 class DatabaseAway(Refusal):
@@ -61,7 +71,11 @@ class Transaction(Snapshot):
     now: int
 
     @abstractmethod
-    async def store(self, table: Table[Any], rows: Sequence[Columns]) -> None: ...
+    async def insert(self, table: Table[Any], rows: Sequence[Columns]) -> None: ...
+
+    @abstractmethod
+    async def update(self, table: Table[Any], names: tuple[str, ...], rows: Sequence[Columns]) -> None:
+        """Set these columns. Each row is an id, followed by their values."""
 
     @abstractmethod
     async def delete(self, table: Table[Any], ids: Sequence[Id]) -> None: ...

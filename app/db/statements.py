@@ -1,6 +1,6 @@
 """SQL that is built once with SQLAlchemy and then run straight on the driver."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
@@ -29,3 +29,8 @@ def _compile(statement: Statement, dialect: Dialect) -> tuple[str, list[str], di
     assert isinstance(compiled, SQLCompiler)
     constants = {name: bind.value for bind, name in compiled.bind_names.items() if not bind.required}
     return str(compiled), compiled.positiontup or [], constants
+
+
+def quoted(columns: Iterable[str]) -> str:
+    """A list of columns, for the few statements that SQLAlchemy cannot build."""
+    return ", ".join(f'"{name}"' for name in columns)

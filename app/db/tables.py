@@ -77,6 +77,18 @@ class Table(Generic[Row]):
     def id_of(self, columns: Id) -> Id:
         return columns[: len(self.id_names)]
 
+    def differences(self, befores: list[Id], afters: list[Id]) -> tuple[tuple[str, ...], list[Id]]:
+        """The columns in which any of these rows changed, and each row's id followed by its new values for them.
+
+        A lease, for one, then leaves an item's value and most of its indexes alone.
+        """
+        ids, names = len(self.id_names), self.row.__struct_fields__
+        old, new = list(zip(*befores, strict=True)), list(zip(*afters, strict=True))
+        # A row that is put back as it was is written all the same: see `Record.confirm`.
+        changed = [place for place in range(ids, len(new)) if new[place] != old[place]] or [ids]
+        columns = new[:ids] + [new[place] for place in changed]
+        return tuple([names[place] for place in changed]), list(zip(*columns, strict=True))
+
 
 WORKSPACES = Table(models.Workspace, Workspace)
 TOKENS = Table(models.Token, Token, announced=True)

@@ -12,6 +12,7 @@ from app.db.backends.sqlite import SqliteDatabase
 from app.db.database import DatabaseAway, Reader
 from app.db.statements import Statement
 from app.db.tables import WORKSPACES, Table
+from app.domain.access import DEFAULT_WORKSPACE
 from app.domain.errors import SetupError
 
 
@@ -36,10 +37,11 @@ async def _copy(source: SqliteDatabase, target: PostgresDatabase, on_progress: C
         for table in tables.ALL:
             if await _count(transaction, table) > (table is WORKSPACES):  # `default` is always there
                 raise SetupError("The PostgreSQL database already holds Stepstore data. Copy to an empty one.")
+        await transaction.delete(WORKSPACES, [(DEFAULT_WORKSPACE,)])
         for table in tables.ALL:
             async for ids in bulk.under(source, table, ()):
                 rows = [await reading.whole(snapshot, table, found) for found in await snapshot.load(table, ids)]
-                await transaction.store(table, [astuple(row) for row in rows])
+                await transaction.insert(table, [astuple(row) for row in rows])
                 on_progress(copied := copied + len(rows), total)
         await transaction.commit(())
     return copied

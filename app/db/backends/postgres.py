@@ -14,7 +14,7 @@ from app.db.backends.postgres_connections import AWAY, Connector, explain
 from app.db.backends.postgres_listener import MIGRATION_LOCK, Listener
 from app.db.backends.postgres_reads import SharedReads
 from app.db.backends.postgres_sessions import Session, WriteSession
-from app.db.database import READ_CONNECTIONS, Columns, Database, DatabaseAway, Snapshot
+from app.db.database import CACHED_STATEMENTS, READ_CONNECTIONS, Columns, Database, DatabaseAway, Snapshot
 from app.db.migrations import migrate
 from app.db.statements import Statement
 from app.db.tables import Id, Row, Table
@@ -100,7 +100,8 @@ class PostgresDatabase(Database):
         settings = _SESSION | {"lock_timeout": f"{_TIMEOUT_SECONDS * 0.8}s"}
 
         async def connect(*_: object, **options: Any) -> "asyncpg.Connection[Any]":
-            return await self._connector.connect("stepstore", settings, command_timeout=_TIMEOUT_SECONDS, **options)
+            options |= {"command_timeout": _TIMEOUT_SECONDS, "statement_cache_size": CACHED_STATEMENTS}
+            return await self._connector.connect("stepstore", settings, **options)
 
         pool = await asyncpg.create_pool(
             connect=connect, init=_compress_with_lz4, reset=_keep_session, min_size=0, max_size=size

@@ -1,8 +1,8 @@
 """Reads and writes on one connection to PostgreSQL, and the SQL behind them."""
 
 import asyncio
-from collections.abc import Awaitable, Collection, Sequence
-from functools import cache
+from collections.abc import Awaitable, Callable, Collection, Sequence
+from functools import cache, lru_cache, partial
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import asyncpg
@@ -10,9 +10,9 @@ from sqlalchemy.dialects.postgresql.asyncpg import dialect
 
 from app.db.backends.postgres_connections import AWAY
 from app.db.backends.postgres_listener import CHANNEL, NOW, Listener
-from app.db.database import Columns, DatabaseAway, Snapshot, Transaction
+from app.db.database import CACHED_STATEMENTS, Columns, DatabaseAway, Snapshot, Transaction, compact_columns
 from app.db.notifier import Change
-from app.db.statements import Statement
+from app.db.statements import Statement, quoted
 from app.db.tables import WORKSPACES, Id, Row, Table
 from app.domain.clock import Clock
 
@@ -32,52 +32,52 @@ _LOCK = f"""SELECT held.*, {NOW} FROM (
 SELECT {", ".join(WORKSPACES.c.keys())} FROM workspaces WHERE id = ANY($1::bigint[]) ORDER BY id FOR UPDATE) AS held"""
 
 
-def _arrays(table: Table[Any], names: Sequence[str]) -> list[str]:
+def _given(table: Table[Any], names: Sequence[str], *, one_row: bool = False) -> tuple[list[str], str]:
+    """An expression for each of these columns, and the FROM item that they need.
+
+    The statement takes the values of one row, or else an array for each column, as `compact_columns` gives them.
+    """
     types = (table.c[name].type.compile(_DIALECT).split()[0] for name in names)
-    return [f"${place}::{type}[]" for place, type in enumerate(types, 1)]
+    values = [f"${place}::{type}" for place, type in enumerate(types, 1)]
+    if one_row:
+        return values, "(SELECT) AS given"
+    arrays = [f"{value}[]" for value in values]
+    columns = [f"c{place}" for place in range(len(names))]
+    # The column comes first, so that the planner sees no constant and always looks rows up by their whole ids.
+    expressions = [
+        f"coalesce({column}, CASE cardinality({array}) WHEN 1 THEN ({array})[1] END)"
+        for array, column in zip(arrays, columns, strict=True)
+    ]
+    return expressions, f"unnest({', '.join(arrays)}) AS given({', '.join(columns)})"
 
 
-def _unnest(arrays: Sequence[str]) -> str:
-    return f"unnest({', '.join(arrays)}) AS given({', '.join(f'c{place}' for place in range(len(arrays)))})"
-
-
-def _given_ids(table: Table[Any]) -> str:
-    """A FROM item for ids passed as arrays, and the WHERE clause that joins it to the table."""
-    matches = (f'{table.name}."{name}" = given.c{place}' for place, name in enumerate(table.id_names))
-    return f"{_unnest(_arrays(table, table.id_names))} WHERE {' AND '.join(matches)}"
-
-
-def _given_rows(table: Table[Any]) -> str:
-    """A query for rows passed as an array for each column. An array of one stands for that value in every row."""
-    arrays = _arrays(table, table.c.keys())
-    columns = (
-        f"CASE cardinality({array}) WHEN 1 THEN ({array})[1] ELSE c{place} END" for place, array in enumerate(arrays)
-    )
-    return f"SELECT {', '.join(columns)} FROM {_unnest(arrays)}"
+def _matching(table: Table[Any], values: Sequence[str]) -> str:
+    return " AND ".join(f'{table.name}."{name}" = {value}' for name, value in zip(table.id_names, values, strict=False))
 
 
 @cache
 def _load(table: Table[Any]) -> str:
-    return f"{table.rows().compile(dialect=_DIALECT)}, {_given_ids(table)}"
+    values, given = _given(table, table.id_names)
+    return f"{table.rows().compile(dialect=_DIALECT)}, {given} WHERE {_matching(table, values)}"
 
 
 @cache
 def _delete(table: Table[Any]) -> str:
-    return f"DELETE FROM {table.name} USING {_given_ids(table)}"
+    values, given = _given(table, table.id_names)
+    return f"DELETE FROM {table.name} USING {given} WHERE {_matching(table, values)}"
 
 
 @cache
-def _upsert(table: Table[Any], *, one_row: bool) -> str:
-    """It takes the columns of one row, or an array for each column."""
-    names = table.c.keys()
-    places = ", ".join(f"${place}" for place in range(1, len(names) + 1))
-    rows = f"VALUES ({places})" if one_row else _given_rows(table)
-    updates = ", ".join(f'"{name}" = excluded."{name}"' for name in names if name not in table.id_names)
-    columns = ", ".join(f'"{name}"' for name in names)
-    return (
-        f"INSERT INTO {table.name} ({columns}) {rows} "
-        f"ON CONFLICT ON CONSTRAINT {table.name}_pkey DO UPDATE SET {updates}"
-    )
+def _insert(table: Table[Any], one_row: bool) -> str:
+    values, given = _given(table, table.c.keys(), one_row=one_row)
+    return f"INSERT INTO {table.name} ({quoted(table.c.keys())}) SELECT {', '.join(values)} FROM {given}"
+
+
+@lru_cache(maxsize=CACHED_STATEMENTS)
+def _update(table: Table[Any], names: tuple[str, ...], one_row: bool) -> str:
+    values, given = _given(table, (*table.id_names, *names), one_row=one_row)
+    changes = f"({quoted(names)}) = ROW({', '.join(values[-len(names) :])})"
+    return f"UPDATE {table.name} SET {changes} FROM {given} WHERE {_matching(table, values)}"
 
 
 class Session(Snapshot):
@@ -105,7 +105,7 @@ class Session(Snapshot):
         return await self.first(table, table.by_id, **dict(zip(table.id_names, id, strict=True)))
 
     async def load(self, table: Table[Any], ids: Collection[Id]) -> list[Columns]:
-        return await self.run(_load(table), *zip(*ids, strict=True)) if ids else []
+        return await self.run(_load(table), *compact_columns(ids)) if ids else []
 
 
 class WriteSession(Session, Transaction):
@@ -118,26 +118,27 @@ class WriteSession(Session, Transaction):
         self.workspaces = [columns[:-1] for columns in held]
         self.now = clock.follow(held[-1][-1]) if held else clock.now()
 
-    async def store(self, table: Table[Any], rows: Sequence[Columns]) -> None:
+    async def insert(self, table: Table[Any], rows: Sequence[Columns]) -> None:
+        await self._write(partial(_insert, table), rows, table.has_values)
+
+    async def update(self, table: Table[Any], names: tuple[str, ...], rows: Sequence[Columns]) -> None:
+        await self._write(partial(_update, table, names), rows, "value" in names)
+
+    async def _write(self, sql: Callable[[bool], str], rows: Sequence[Columns], with_values: bool) -> None:
         # In parts, so that a large import does not outlast the timeout of one statement.
         start = size = 0
         for end, row in enumerate(rows, 1):
-            size += len(row[-1] or "") if table.has_values else 0
+            size += len(row[-1] or "") if with_values else 0
             if size > _STATEMENT_CHARACTERS or end == len(rows):
-                await self._store_part(table, rows[start:end], size)
+                # Arrays make many rows one statement, but each value is copied into and out of them.
+                if size > _LARGE_ROW_CHARACTERS * (end - start):
+                    await self._guarded(self._driver.executemany(sql(True), rows[start:end]))
+                else:
+                    await self.run(sql(False), *compact_columns(rows[start:end]))
                 start, size = end, 0
 
-    async def _store_part(self, table: Table[Any], rows: Sequence[Columns], size: int) -> None:
-        # Arrays make many rows one statement, but each value is copied into and out of them.
-        if size > _LARGE_ROW_CHARACTERS * len(rows):
-            await self._guarded(self._driver.executemany(_upsert(table, one_row=True), rows))
-        else:
-            # The driver's cost is by the element, and most columns of a bulk write are the same in every row.
-            columns = (each[:1] if each.count(each[0]) == len(each) else each for each in zip(*rows, strict=True))
-            await self.run(_upsert(table, one_row=False), *columns)
-
     async def delete(self, table: Table[Any], ids: Sequence[Id]) -> None:
-        await self.run(_delete(table), *zip(*ids, strict=True))
+        await self.run(_delete(table), *compact_columns(ids))
 
     async def commit(self, changes: Sequence[Change]) -> None:
         if changes:

@@ -8,25 +8,28 @@ import asyncio
 import sqlite3
 from collections import defaultdict
 from collections.abc import Awaitable, Callable, Collection, Sequence
-from functools import cache
+from functools import cache, lru_cache
+from itertools import accumulate, chain
 from pathlib import Path
 from typing import Any, TypeVar
 
 import aiosqlite
 import msgspec
 from sqlalchemy import ClauseElement, Text, bindparam, delete, func, literal_column, select
-from sqlalchemy.dialects.sqlite import dialect, insert
+from sqlalchemy.dialects.sqlite import dialect
 
-from app.db.database import Columns, DatabaseAway, Snapshot, Transaction
+from app.db.database import CACHED_STATEMENTS, Columns, DatabaseAway, Snapshot, Transaction, compact_columns
 from app.db.notifier import Change
 from app.db.pace import Pace
-from app.db.statements import Statement
+from app.db.statements import Statement, quoted
 from app.db.tables import Id, Row, Table
 
 T = TypeVar("T")
 
 _DIALECT = dialect()
-_ROWS_AT_A_TIME = 16
+_ROWS_AT_A_TIME = 32
+# Each count is a statement of its own, so there are only a few.
+_INSERTED_AT_A_TIME = (_ROWS_AT_A_TIME, 8, 1)
 _LOADED_AT_A_TIME = 128
 _OUTSIDE_LOCK_SECONDS = 5
 
@@ -73,11 +76,27 @@ def _siblings(table: Table[Any]) -> str:
     return _sql(select(*columns).where(*table.matching(*shared), table.c[last].in_(listed)))
 
 
-@cache
-def _upsert(table: Table[Any]) -> str:
-    row = insert(table.sql)
-    updates = {column.name: column for column in row.excluded if column.name not in table.id_names}
-    return _sql(row.on_conflict_do_update(table.id_names, set_=updates))
+@lru_cache(maxsize=CACHED_STATEMENTS)
+def _insert(table: Table[Any], lengths: tuple[int, ...]) -> str:
+    """It takes one column after another. A column of length 1 stands for that value in every row.
+
+    With OR FAIL, SQLite keeps no journal for the statement alone. A failure rolls back the whole transaction anyway.
+    """
+    selected, varying = [], []
+    for length, first in zip(lengths, accumulate(lengths, initial=1), strict=False):
+        if length > 1:
+            varying.append(first)
+        selected.append(f"column{len(varying)}" if length > 1 else f"?{first}")
+    rows = ", ".join(f"({', '.join(f'?{first + row}' for first in varying)})" for row in range(max(lengths)))
+    source = f" FROM (VALUES {rows})" if varying else ""
+    return f"INSERT OR FAIL INTO {table.name} ({quoted(table.c.keys())}) SELECT {', '.join(selected)}{source}"
+
+
+@lru_cache(maxsize=CACHED_STATEMENTS)
+def _update(table: Table[Any], names: tuple[str, ...]) -> str:
+    pairs = [f'"{name}" = ?{place}' for place, name in enumerate((*table.id_names, *names), 1)]
+    ids = len(table.id_names)
+    return f"UPDATE {table.name} SET {', '.join(pairs[ids:])} WHERE {' AND '.join(pairs[:ids])}"
 
 
 @cache
@@ -88,7 +107,9 @@ def _delete(table: Table[Any]) -> str:
 class Connection(Snapshot):
     def __init__(self, path: Path, pragmas: Sequence[str]) -> None:
         # No waiting for locks, which would stop the event loop. `run_on_thread` can wait.
-        self.direct = sqlite3.connect(path, isolation_level=None, check_same_thread=False, timeout=0)
+        self.direct = sqlite3.connect(
+            path, isolation_level=None, check_same_thread=False, timeout=0, cached_statements=CACHED_STATEMENTS
+        )
         self.threaded = aiosqlite.Connection(lambda: self.direct, iter_chunk_size=_ROWS_AT_A_TIME)
         for pragma in pragmas:
             self.run(f"PRAGMA {pragma}")
@@ -164,8 +185,18 @@ class WriteConnection(Connection, Transaction):
         except _Locked:  # by an outside tool, such as a backup agent
             await self.run_on_thread("BEGIN IMMEDIATE", _OUTSIDE_LOCK_SECONDS)
 
-    async def store(self, table: Table[Any], rows: Sequence[Columns]) -> None:
-        await self._run_many(_upsert(table), rows)
+    async def insert(self, table: Table[Any], rows: Sequence[Columns]) -> None:
+        start, pace = 0, Pace()
+        for count in _INSERTED_AT_A_TIME:
+            while start + count <= len(rows):
+                columns = compact_columns(rows[start : start + count])
+                self.run(_insert(table, tuple(map(len, columns))), list(chain(*columns)))
+                start += count
+                if pace.is_due():
+                    await pace.rest()
+
+    async def update(self, table: Table[Any], names: tuple[str, ...], rows: Sequence[Columns]) -> None:
+        await self._run_many(_update(table, names), rows)
 
     async def delete(self, table: Table[Any], ids: Sequence[Id]) -> None:
         await self._run_many(_delete(table), ids)
