@@ -7,12 +7,12 @@ from typing import Any
 from msgspec.structs import astuple
 
 from app.db.database import Columns, Transaction
-from app.db.notifier import Change
+from app.db.notifier import Notice
 from app.db.statements import Statement
 from app.db.tables import ENTRIES, ITEMS, KEYS, TRIGGERS, WITHHELD, WORKSPACES, Id, Row, Table
 from app.db.usage import Usage
 from app.domain import history
-from app.domain.expiry import live
+from app.domain.clock import NEVER
 from app.domain.limits import MIB
 
 BATCH_ROWS = 1_000
@@ -72,9 +72,9 @@ class Batch:
             self._keep(table, found)
 
     def _keep(self, table: Table[Any], found: list[Columns]) -> None:
-        known = self._rows[table]
+        known, id_length = self._rows[table], len(table.id_names)
         for columns in found:
-            id, row = table.id_of(columns), table.row(*columns)
+            id, row = columns[:id_length], table.row(*columns)
             if not table.is_withheld(columns):
                 known[id] = row
             elif known.get(id) is None:
@@ -173,19 +173,19 @@ class Batch:
         del self.changes[self.accepted_changes :]
         self._unloaded_from = 0
 
-    async def commit(self) -> list[Change]:
+    async def commit(self) -> list[Notice]:
         self.accept()
         for id, workspace in self._rows[WORKSPACES].items():
             if workspace and (counted := self._usage.counted(workspace)) != workspace:
                 self.put(WORKSPACES, id, counted)
         await self._store()
         last = {(table, id): before for table, id, before, _ in self._accepted if table.announced}
-        changes = [
-            Change(table.name, id, hasattr(before, "expires_at") and not live(before, self.now))
+        notices = [
+            Notice(table.name, id, (getattr(before, "expires_at", None) or NEVER) <= self.now)
             for (table, id), before in last.items()
         ]
-        await self._transaction.commit(changes)
-        return changes
+        await self._transaction.commit(notices)
+        return notices
 
     async def _store(self) -> None:
         await self._load_overwritten()

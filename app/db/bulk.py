@@ -7,11 +7,11 @@ from typing import Any
 from sqlalchemy import bindparam
 
 from app.db.batch import Address, Batch
+from app.db.commands import CHUNK_BYTES, CHUNK_ROWS, Command, Submit
 from app.db.database import Columns, Database
 from app.db.statements import Statement
 from app.db.tables import COLLECTIONS, ITEMS, Id, Table
-from app.db.writer import CHUNK_BYTES, Command, Submit, Writer
-from app.db.writer import CHUNK_ROWS as CHUNK_ROWS
+from app.db.writer import Writer
 
 # Most walks cover a few rows, and would otherwise read a whole chunk of their neighbours.
 _FIRST_CHUNK_ROWS = 16

@@ -8,7 +8,7 @@ from contextlib import AbstractAsyncContextManager
 from typing import Any
 
 from app.db.long_reads import LongReads
-from app.db.notifier import Change, Notifier
+from app.db.notifier import Notice, Notifier
 from app.db.pace import current_turns
 from app.db.statements import Statement
 from app.db.tables import Id, Row, Table
@@ -81,7 +81,7 @@ class Transaction(Snapshot):
     async def delete(self, table: Table[Any], ids: Sequence[Id]) -> None: ...
 
     @abstractmethod
-    async def commit(self, changes: Sequence[Change]) -> None:
+    async def commit(self, notices: Sequence[Notice]) -> None:
         """Return once all is on disk. Other nodes are told of the changes."""
 
 

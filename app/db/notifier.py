@@ -1,21 +1,23 @@
-"""Tells listeners which rows a commit changed. A change is a hint to look again, and carries no value."""
+"""Tells listeners which rows a commit changed. A notice is a hint to look again, and carries no value."""
 
 from collections.abc import Callable, Iterable
 from itertools import chain
-from typing import Any, NamedTuple
+from typing import Any
+
+import msgspec
 
 from app.db.tables import Id, Table
 from app.domain.prefixes import PrefixIndex
 
 
-class Change(NamedTuple):
+class Notice(msgspec.Struct, frozen=True, gc=False, array_like=True):
     table: str
     id: Id
     had_expired: bool
 
 
-# Called with None when changes may have been missed.
-Listener = Callable[[Change | None], object]
+# Called with None when notices may have been missed.
+Listener = Callable[[Notice | None], object]
 
 
 class Notifier:
@@ -46,15 +48,16 @@ class Notifier:
             if not self._by_prefix[place]:
                 del self._by_prefix[place]
 
-    def publish(self, changes: Iterable[Change]) -> None:
+    def publish(self, notices: Iterable[Notice]) -> None:
         by_id, by_prefix = self._by_id, self._by_prefix
-        for change in changes:
-            table, id, _ = change
-            for listener in (*by_id.get((table, id), ()), *by_id.get((table, ()), ())):
-                listener(change)
+        for notice in notices:
+            table, id = notice.table, notice.id
+            if (table, id) in by_id or (table, ()) in by_id:
+                for listener in (*by_id.get((table, id), ()), *by_id.get((table, ()), ())):
+                    listener(notice)
             if by_prefix and (index := by_prefix.get((table, id[:-1]))):
                 for listener in index.matching(id[-1]):
-                    listener(change)
+                    listener(notice)
 
     def set_connected(self, connected: bool) -> None:
         """Notifications from other nodes stopped or resumed. Some may be missed, so every listener must read again."""

@@ -2,113 +2,26 @@
 
 import asyncio
 import logging
-from collections import Counter, deque
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from contextlib import asynccontextmanager, contextmanager, suppress
-from itertools import islice
-from typing import Any, Generic, TypeVar
+from typing import Any, TypeVar
 
-import msgspec
-
-from app.db.batch import BATCH_BYTES, BATCH_ROWS, Address, Batch
+from app.db.backlog import Backlog, Job
+from app.db.batch import Batch
+from app.db.commands import CHUNK_BYTES, CHUNK_ROWS, Command
 from app.db.database import Database, DatabaseAway
-from app.db.notifier import Change
+from app.db.notifier import Notice
 from app.db.pace import Pace
 from app.db.tables import WORKSPACES
 from app.domain.errors import Code, Refusal
-from app.domain.limits import KIB, MIB
-from app.domain.shares import within_share
 
 log = logging.getLogger(__name__)
 Result = TypeVar("Result")
 
-_BATCH_COMMANDS = 256
-_QUEUE_BYTES = 256 * MIB
-# What one command of a bulk change or a sweep handles.
-CHUNK_ROWS = 200
-CHUNK_BYTES = 2 * MIB
 _CATCH_UP_COMMITS = 20
 _NEXT_CHUNK_SECONDS = 0.1
 # After a commit of more chunks than this, a few small writes of quiet workspaces go first.
 _LARGE_COMMIT_CHUNKS = 2
-_QUIET_JOBS = 16
-_QUIET_JOB_ROWS = 4
-_QUIET_JOB_BYTES = 64 * KIB
-
-
-class Command(msgspec.Struct, Generic[Result], frozen=True):
-    """One caller's write. `apply` may run more than once, so it changes nothing but the batch."""
-
-    # The rows to load first. The workspaces that they are in are locked for the commit.
-    needs: Sequence[Address]
-    apply: Callable[[Batch], Awaitable[Result]]
-    size: int = 0
-
-
-Submit = Callable[[Command[Result]], Awaitable[Result]]
-
-
-class _Job(msgspec.Struct, frozen=True):
-    command: Command[Any]
-    answer: asyncio.Future[Any]
-    workspace: int | None
-
-
-class _Backlog:
-    """The jobs that wait for a commit. Workspaces are served in rotation, so that a busy one delays no other."""
-
-    def __init__(self) -> None:
-        self._lanes: dict[int | None, deque[_Job]] = {}
-        self._bytes: Counter[int | None] = Counter()
-        self.jobs = self.size = 0
-
-    def has_room(self, workspace: int, capacity: int) -> bool:
-        return within_share(len(self._lanes.get(workspace, ())), self.jobs, capacity) and within_share(
-            self._bytes[workspace], self.size, _QUEUE_BYTES
-        )
-
-    def add(self, job: _Job, *, first: bool = False) -> None:
-        lane = self._lanes.get(job.workspace) or self._lanes.setdefault(job.workspace, deque())
-        lane.appendleft(job) if first else lane.append(job)
-        self._count(job, 1)
-
-    @property
-    def has_sweeps(self) -> bool:
-        return None in self._lanes
-
-    def take(self, *, only_sweeps: bool = False) -> list[_Job]:
-        """As many as one commit should hold."""
-        jobs: list[_Job] = []
-        rows = size = 0
-        while self._lanes and len(jobs) < _BATCH_COMMANDS and rows < BATCH_ROWS and size < BATCH_BYTES:
-            if only_sweeps and not self.has_sweeps:
-                break
-            jobs.append(job := self._take_from(None if only_sweeps else next(iter(self._lanes))))
-            rows += len(job.command.needs)
-            size += job.command.size
-        return jobs
-
-    def take_quiet(self) -> list[_Job]:
-        """The jobs of a few workspaces that each wait for a single small write."""
-        alone = (lane[0] for workspace, lane in self._lanes.items() if workspace is not None and len(lane) == 1)
-        small = (
-            job for job in alone if len(job.command.needs) <= _QUIET_JOB_ROWS and job.command.size <= _QUIET_JOB_BYTES
-        )
-        return [self._take_from(job.workspace) for job in list(islice(small, _QUIET_JOBS))]
-
-    def _take_from(self, workspace: int | None) -> _Job:
-        lane = self._lanes.pop(workspace)
-        self._count(job := lane.popleft(), -1)
-        if lane:
-            self._lanes[workspace] = lane
-        else:
-            del self._bytes[workspace]
-        return job
-
-    def _count(self, job: _Job, change: int) -> None:
-        self.jobs += change
-        self.size += change * job.command.size
-        self._bytes[job.workspace] += change * job.command.size
 
 
 class Writer:
@@ -125,7 +38,7 @@ class Writer:
         self._fire_triggers = fire_triggers
         self._record_history = record_history
         self._on_commit = on_commit
-        self._backlog = _Backlog()
+        self._backlog = Backlog()
         self._work = asyncio.Event()
         # The tasks that are sweeping, each with whether it has found work. One of them has moved on when this is set.
         self._sweeps: dict[object, bool] = {}
@@ -147,7 +60,7 @@ class Writer:
         if self._closed or (workspace is not None and not self._backlog.has_room(workspace, self._capacity)):
             raise Refusal(Code.UNAVAILABLE, "The server cannot take more writes just now. Nothing changed; retry.")
         answer: asyncio.Future[Result] = self._loop.create_future()
-        self._backlog.add(_Job(command, answer, workspace))
+        self._backlog.add(Job(command, answer, workspace))
         self._work.set()
         if workspace is None and (task := asyncio.current_task()) in self._sweeps:
             self._sweeps[task] = True
@@ -198,10 +111,10 @@ class Writer:
                 return
             await self._settle(self._backlog.take_quiet() + self._backlog.take(only_sweeps=True))
 
-    async def _settle(self, jobs: list[_Job]) -> None:
+    async def _settle(self, jobs: list[Job]) -> None:
         outcomes: list[Any]
         try:
-            outcomes, changes = await self._commit(jobs)
+            outcomes, notices = await self._commit(jobs)
         except DatabaseAway as error:
             log.warning("A commit failed", extra={"reason": error.reason, "commands": len(jobs)})
             outcomes = [DatabaseAway(error.reason) for _ in jobs]
@@ -213,7 +126,7 @@ class Writer:
                 return
             outcomes = [error]
         else:
-            self._database.notifier.publish(changes)
+            self._database.notifier.publish(notices)
             self._on_commit(len(outcomes))
         for job, outcome in zip(jobs, outcomes, strict=False):
             if job.answer.cancelled():
@@ -225,7 +138,7 @@ class Writer:
         for postponed in reversed(jobs[len(outcomes) :]):
             self._backlog.add(postponed, first=True)
 
-    async def _commit(self, jobs: list[_Job]) -> tuple[list[Any], list[Change]]:
+    async def _commit(self, jobs: list[Job]) -> tuple[list[Any], list[Notice]]:
         """Apply the jobs in order, stopping early if they turn out to load or write a great deal."""
         needs = [address for job in jobs for address in job.command.needs]
         workspaces = {id[0] for _, id in needs}
@@ -251,11 +164,11 @@ class Writer:
             if not batch.has_writes:
                 return outcomes, []
             await self._record_history(batch)
-            changes = await batch.commit()
+            notices = await batch.commit()
         self._lifted |= workspaces
-        return outcomes, changes
+        return outcomes, notices
 
-    async def _apply(self, job: _Job, batch: Batch) -> Any:
+    async def _apply(self, job: Job, batch: Batch) -> Any:
         outcome = await job.command.apply(batch)
         adds_data = batch.adds_data()
         if adds_data and self._database.low_on_space:

@@ -22,6 +22,8 @@ class ChangeKind(NameEnum):
     SYNCED = auto()
 
 
+# The kinds as they are stored. Plain text is far quicker to compare and to pass to a driver than an enum.
+SET, DELETED, EXPIRED = ChangeKind.SET.value, ChangeKind.DELETED.value, ChangeKind.EXPIRED.value
 # The kind of a row that is no change. It says that the numbers between its `previous` and its `version` may have had
 # changes which are now missing, in its scope or below. Its key is empty, which no real key is.
 GAP = "GAP"

@@ -3,7 +3,7 @@
 import hmac
 
 from app.db.database import Database
-from app.db.notifier import Change
+from app.db.notifier import Notice
 from app.db.repositories import tokens
 from app.db.tables import TOKENS
 from app.domain.access import OPERATOR, Access, no_such_token
@@ -71,10 +71,10 @@ class Authenticator:
             self._digests[token.id] = digest
         return access
 
-    def _forget(self, change: Change | None) -> None:
+    def _forget(self, notice: Notice | None) -> None:
         self._changes += 1
-        if change is None:
+        if notice is None:
             self._by_digest.clear()
             self._digests.clear()
-        elif digest := self._digests.pop(change.id[1], None):
+        elif digest := self._digests.pop(notice.id[1], None):
             del self._by_digest[digest]

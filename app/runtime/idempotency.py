@@ -10,8 +10,8 @@ from collections.abc import Sequence
 from typing import Any, Protocol, TypeVar
 
 from app.db.batch import Address, Batch
+from app.db.commands import Command
 from app.db.tables import IDEMPOTENCY_RECORDS
-from app.db.writer import Command
 from app.domain import limits, values
 from app.domain.access import Access
 from app.domain.clock import SECOND

@@ -7,11 +7,12 @@ from typing import Any, TypeVar
 
 import msgspec
 
+from app.db.commands import Command
 from app.db.database import Database
 from app.db.pace import Turns, current_turns
 from app.db.repositories.history import History
 from app.db.repositories.triggers import Triggers
-from app.db.writer import Command, Writer
+from app.db.writer import Writer
 from app.domain import limits
 from app.domain.access import Access
 from app.domain.budget import Budget

@@ -8,9 +8,9 @@ from typing import Any, Generic, Self, TypeVar
 import msgspec
 
 from app.db.batch import Batch
+from app.db.commands import Command
 from app.db.notifier import Listener
 from app.db.tables import IDEMPOTENCY_RECORDS, TOKENS, Id, Table
-from app.db.writer import Command
 from app.domain.clock import NEVER, Timer, duration
 from app.domain.errors import Code, Refusal
 from app.runtime.node import Call, Node

@@ -7,11 +7,11 @@ from msgspec.structs import replace
 
 from app.db import bulk
 from app.db.batch import Address, Batch
+from app.db.commands import Command
 from app.db.repositories import collection_reads as reads
 from app.db.repositories.collections import Queue, needs_to_add, needs_to_settle, remove_item
 from app.db.repositories.rate_limits import RateLimiter
 from app.db.tables import COLLECTIONS, ITEMS, RATE_LIMITS
-from app.db.writer import Command
 from app.domain.access import READ_KEYS, WRITE_KEYS, Permission
 from app.domain.budget import too_large
 from app.domain.clock import NEVER, duration

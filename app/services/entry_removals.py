@@ -2,12 +2,11 @@
 
 from collections.abc import Callable
 
-from app.db import bulk
 from app.db.batch import Batch
+from app.db.commands import CHUNK_ROWS, Command
 from app.db.repositories import entry_scans
 from app.db.repositories.entry_writes import EntryWriter
 from app.db.tables import ENTRIES, STORES
-from app.db.writer import Command
 from app.domain.access import Permission
 from app.domain.entries import Entry
 from app.domain.stores import Store
@@ -36,8 +35,8 @@ async def delete_entries(call: Call, reference: str, criteria: Criteria) -> int:
     selection = criteria.select(store, call.node.clock.now())
     deleted = 0
     async for matches in entry_scans.scan(call.node.database, selection, column="identity"):
-        for start in range(0, matches.total, bulk.CHUNK_ROWS):
-            chunk = matches.column[start : start + bulk.CHUNK_ROWS]
+        for start in range(0, matches.total, CHUNK_ROWS):
+            chunk = matches.column[start : start + CHUNK_ROWS]
             deleted += await call.write(removal(store, chunk, lambda _, entry: entry.version <= store.last_write))
     return deleted
 

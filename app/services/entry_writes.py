@@ -6,11 +6,11 @@ from typing import Any, TypeVar
 import msgspec
 
 from app.db.batch import Address, Batch
+from app.db.commands import Command
 from app.db.pace import Pace
 from app.db.repositories import stores as store_repository
 from app.db.repositories.entry_writes import EntryWriter, needs
 from app.db.tables import STORES
-from app.db.writer import Command
 from app.domain import entries, limits
 from app.domain.access import Permission
 from app.domain.budget import too_large

@@ -6,10 +6,10 @@ from functools import partial
 
 from app.db import bulk
 from app.db.batch import Batch
+from app.db.commands import Command
 from app.db.repositories import history as repository
 from app.db.repositories.history import Selection
 from app.db.tables import CHANGES, ERASURES, KEYS, WORKSPACES
-from app.db.writer import Command
 from app.domain import workspaces
 from app.domain.access import READ_KEYS
 from app.domain.clock import NEVER

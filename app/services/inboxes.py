@@ -8,11 +8,11 @@ from msgspec.structs import replace
 
 from app.db import reading
 from app.db.batch import Address, Batch
+from app.db.commands import Command
 from app.db.repositories import inboxes as repository
 from app.db.repositories import keys
 from app.db.repositories.collections import Queue
 from app.db.tables import COLLECTIONS, INBOXES, KEYS, WORKSPACES
-from app.db.writer import Command
 from app.domain.access import READ_KEYS, WRITE_KEYS
 from app.domain.collections import NewItem
 from app.domain.errors import Code, Refusal

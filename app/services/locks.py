@@ -7,9 +7,9 @@ from typing import Any
 from msgspec.structs import replace
 
 from app.db.batch import Address, Batch
+from app.db.commands import Command
 from app.db.repositories import locks as repository
 from app.db.tables import LOCKS
-from app.db.writer import Command
 from app.domain import limits
 from app.domain.access import READ_KEYS, WRITE_KEYS, Permission
 from app.domain.budget import too_large

@@ -11,10 +11,10 @@ from typing import Any, NamedTuple
 from msgspec.structs import replace
 
 from app.db.batch import Batch
+from app.db.commands import Command
 from app.db.database import Reader
 from app.db.repositories import tokens as repository
 from app.db.tables import INBOXES, TOKENS, TRIGGERS, WEBHOOKS, WORKSPACES, Id, Table
-from app.db.writer import Command
 from app.domain import limits
 from app.domain.access import Access, Permission, no_such_token
 from app.domain.errors import Code, Refusal

@@ -1,8 +1,8 @@
 """Making sign-in links, and exchanging their codes for sessions."""
 
 from app.db.batch import Batch
+from app.db.commands import Command
 from app.db.tables import SIGN_IN_CODES
-from app.db.writer import Command
 from app.domain import limits
 from app.domain.access import DEFAULT_WORKSPACE
 from app.domain.clock import NEVER, SECOND

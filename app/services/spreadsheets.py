@@ -12,14 +12,13 @@ from anyio import to_thread
 
 from app.db import reading
 from app.db.batch import Address, Batch
-from app.db.bulk import CHUNK_ROWS
+from app.db.commands import CHUNK_ROWS, Command
 from app.db.database import Snapshot
 from app.db.pace import Pace
 from app.db.repositories import entries as repository
 from app.db.repositories.entries import Selection
 from app.db.repositories.entry_writes import EntryWriter
 from app.db.tables import ENTRIES, SERIES, Id
-from app.db.writer import Command
 from app.domain import values
 from app.domain.access import Permission
 from app.domain.entries import Entry, check_at

@@ -4,11 +4,11 @@ from msgspec.structs import replace
 
 from app.db import bulk
 from app.db.batch import Batch
+from app.db.commands import CHUNK_ROWS, Command
 from app.db.database import DatabaseAway
 from app.db.repositories import entry_retention as repository
 from app.db.repositories.entry_writes import EntryWriter
 from app.db.tables import STORES
-from app.db.writer import Command
 from app.domain.access import Permission
 from app.domain.entries import Entry
 from app.domain.stores import Store, check_fields
@@ -55,7 +55,7 @@ async def _remove_too_old(node: Node, store: Store) -> int:
 
 async def _remove_too_many(node: Node, store: Store) -> int:
     """Each commit removes a chunk of entries, of however many keys."""
-    removed, room = 0, bulk.CHUNK_ROWS
+    removed, room = 0, CHUNK_ROWS
     chunk: dict[str, int] = {}
     async for key, excess in repository.keys_over_limit(node.database, store):
         while excess:
@@ -63,7 +63,7 @@ async def _remove_too_many(node: Node, store: Store) -> int:
             excess, room = excess - chunk[key], room - chunk[key]
             if not room:
                 removed += await _trim(node, store, chunk)
-                chunk, room = {}, bulk.CHUNK_ROWS
+                chunk, room = {}, CHUNK_ROWS
     return removed + await _trim(node, store, chunk) if chunk else removed
 
 

@@ -6,11 +6,11 @@ from msgspec.structs import replace
 
 from app.db import reading
 from app.db.batch import Batch
+from app.db.commands import Command
 from app.db.database import Reader
 from app.db.repositories import stores as repository
 from app.db.repositories import triggers
 from app.db.tables import STORES, WORKSPACES
-from app.db.writer import Command
 from app.domain import limits, stores
 from app.domain.access import Access, Permission
 from app.domain.entries import Origin

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from typing import Any, Protocol
 
 from app.db.batch import Batch
-from app.db.writer import Command
+from app.db.commands import Command
 from app.domain.access import WRITE_KEYS
 from app.domain.budget import too_large
 from app.domain.errors import Refusal

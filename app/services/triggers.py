@@ -4,9 +4,9 @@ import msgspec
 
 from app.db import reading
 from app.db.batch import Batch
+from app.db.commands import Command
 from app.db.repositories import triggers as repository
 from app.db.tables import TRIGGERS, WORKSPACES
-from app.db.writer import Command
 from app.domain import entries, limits
 from app.domain.access import READ_KEYS, Permission
 from app.domain.conditions import Condition, check_conditions

@@ -6,7 +6,7 @@ from typing import Any
 
 import msgspec
 
-from app.db.notifier import Change
+from app.db.notifier import Notice
 from app.db.pace import Pace
 from app.db.repositories import keys as repository
 from app.db.tables import KEYS, Id, Table
@@ -73,13 +73,13 @@ class Watch(Waiter):
         self._broken = None if call.node.database.notifier.connected else _disconnected()
         self.listen(table, id, self._hear, prefix)
 
-    def _hear(self, change: Change | None) -> None:
-        if change is None:
+    def _hear(self, notice: Notice | None) -> None:
+        if notice is None:
             self.end(_disconnected())
         else:
-            self.changed(change)
+            self.changed(notice)
 
-    def changed(self, change: Change) -> None:
+    def changed(self, notice: Notice) -> None:
         self.wake()
 
     def end(self, refusal: Refusal) -> None:
@@ -116,10 +116,10 @@ class _KeyWatch(Watch):
         self.next_expiry = NEVER
         self.backlog: OrderedDict[str, bool] = OrderedDict()
 
-    def changed(self, change: Change) -> None:
+    def changed(self, notice: Notice) -> None:
         if self._broken:
             return
-        self.backlog[change.id[2]] = change.had_expired
+        self.backlog[notice.id[2]] = notice.had_expired
         if len(self.backlog) > limits.WATCH_BACKLOG_KEYS:
             self.backlog.clear()
             self.end(Refusal(Code.LIMIT_EXCEEDED, "This listener fell too far behind. Subscribe again."))

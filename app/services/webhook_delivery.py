@@ -8,7 +8,7 @@ from typing import TypeVar
 
 from app.db import bulk
 from app.db.database import DatabaseAway
-from app.db.notifier import Change
+from app.db.notifier import Notice
 from app.db.pace import take_turn
 from app.db.tables import COLLECTIONS, WEBHOOKS, Id
 from app.domain.clock import NEVER
@@ -157,10 +157,10 @@ class _Workers:
         self._finding: asyncio.Task[None] | None = None
         self._requests = OpenRequests()
 
-    def on_change(self, change: Change | None) -> None:
+    def on_change(self, notice: Notice | None) -> None:
         """With None, any webhook may have been created or changed."""
-        if change:
-            return self._wake(change.id)
+        if notice:
+            return self._wake(notice.id)
         for worker in self._workers.values():
             worker.wake()
         if self._finding:

@@ -9,10 +9,10 @@ from collections.abc import Sequence, Set
 from typing import NamedTuple
 
 from app.db.batch import Batch
+from app.db.commands import Command
 from app.db.repositories import webhooks as repository
 from app.db.repositories.collections import Queue, needs_to_settle
 from app.db.tables import WEBHOOK_STATES, WEBHOOKS, Id
-from app.db.writer import Command
 from app.domain import limits
 from app.domain.clock import NEVER, SECOND
 from app.domain.collections import Item, Lease

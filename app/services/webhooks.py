@@ -7,10 +7,10 @@ from msgspec.structs import replace
 
 from app.db import bulk, reading
 from app.db.batch import Address, Batch
+from app.db.commands import Command
 from app.db.repositories import collection_reads
 from app.db.repositories import webhooks as repository
 from app.db.tables import WEBHOOK_STATES, WEBHOOKS, WORKSPACES, Id
-from app.db.writer import Command
 from app.domain import limits
 from app.domain.access import READ_KEYS, WRITE_KEYS, Access, Permission
 from app.domain.collections import Collection

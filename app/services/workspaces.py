@@ -6,10 +6,10 @@ from msgspec.structs import replace
 
 from app.db import reading
 from app.db.batch import Batch
+from app.db.commands import Command
 from app.db.repositories import stores
 from app.db.repositories import workspaces as repository
 from app.db.tables import WORKSPACES
-from app.db.writer import Command
 from app.domain.access import DEFAULT_WORKSPACE, Permission
 from app.domain.errors import Code, Refusal
 from app.domain.names import check_id

@@ -1,8 +1,8 @@
 import pytest
 
+from app.db.commands import Command
 from app.db.repositories import workspaces
 from app.db.tables import KEYS
-from app.db.writer import Command
 from app.domain.access import DEFAULT_WORKSPACE
 from app.domain.errors import Code, Refusal
 from tests.harness.client import ACCOUNT

@@ -7,7 +7,7 @@ from unittest.mock import patch
 
 from msgspec.structs import replace
 
-from app.db.writer import Command
+from app.db.commands import Command
 from tests.harness.client import Refused, request_for
 
 

@@ -6,7 +6,7 @@ from concurrent.futures import as_completed
 
 import pytest
 
-from app.db.writer import Command
+from app.db.commands import Command
 from tests.harness import eventually
 from tests.harness.client import PROJECT, Refused, refused, request_for
 from tests.harness.postgres import query

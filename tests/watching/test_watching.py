@@ -5,7 +5,7 @@ from functools import partial
 
 import pytest
 
-from app.db.notifier import Change, Notifier
+from app.db.notifier import Notice, Notifier
 from app.db.tables import KEYS
 from app.domain import limits
 from tests.harness.client import RUN, WORKFLOW, refused
@@ -166,5 +166,5 @@ def test_a_change_reaches_only_the_listeners_of_its_own_prefixes():
     for prefix, listener in listeners.items():
         notifier.listen(KEYS, (1, "scope"), listener, prefix)
     notifier.forget(KEYS, (1, "scope"), listeners["a"], "a")
-    notifier.publish([Change("keys", (1, "scope", "ab"), False), Change("keys", (2, "scope", "b"), False)])
+    notifier.publish([Notice("keys", (1, "scope", "ab"), False), Notice("keys", (2, "scope", "b"), False)])
     assert sorted(heard) == ["", "ab"]

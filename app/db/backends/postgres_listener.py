@@ -9,7 +9,7 @@ from contextlib import suppress
 import msgspec
 
 from app.db.backends.postgres_connections import IS_PRIMARY, Connector, NotPrimary
-from app.db.notifier import Change, Notifier
+from app.db.notifier import Notice, Notifier
 from app.domain.clock import Clock
 
 log = logging.getLogger(__name__)
@@ -21,8 +21,8 @@ CHANNEL = "stepstore"
 
 _HEARTBEAT_SECONDS = 0.5
 _SILENCE_SECONDS = 5
-_NOTICE_BYTES = 7_900  # PostgreSQL refuses a payload of 8,000
-_read_notice = msgspec.json.Decoder(tuple[str, list[Change]]).decode
+_PAYLOAD_BYTES = 7_900  # PostgreSQL refuses a payload of 8,000
+_read_payload = msgspec.json.Decoder(tuple[str, list[Notice]]).decode
 
 
 class Listener:
@@ -85,22 +85,22 @@ class Listener:
         if not self.sweeps:
             self.sweeps = await self._connection.fetchval(f"SELECT pg_try_advisory_lock({SWEEP_LOCK}, 0)")
 
-    def notices(self, changes: Sequence[Change]) -> Iterator[str]:
-        notice = msgspec.json.encode((self._sender, changes))
-        if len(notice) <= _NOTICE_BYTES or len(changes) == 1:
-            yield notice.decode()
+    def payloads(self, notices: Sequence[Notice]) -> Iterator[str]:
+        payload = msgspec.json.encode((self._sender, notices))
+        if len(payload) <= _PAYLOAD_BYTES or len(notices) == 1:
+            yield payload.decode()
         else:
-            yield from self.notices(changes[: len(changes) // 2])
-            yield from self.notices(changes[len(changes) // 2 :])
+            yield from self.payloads(notices[: len(notices) // 2])
+            yield from self.payloads(notices[len(notices) // 2 :])
 
-    def announce_unconfirmed(self, changes: Sequence[Change]) -> None:
+    def announce_unconfirmed(self, notices: Sequence[Notice]) -> None:
         """Wake this node's waiters after a commit that got no answer, since it may have happened, or still may."""
         # A notice that has already come was skipped as this node's own, so publish now. Under a new sender name, one
         # that comes later is not skipped.
         self._sender = secrets.token_hex(8)
-        self._notifier.publish(changes)
+        self._notifier.publish(notices)
 
-    def _receive(self, connection: object, process: int, channel: str, notice: object) -> None:
-        sender, changes = _read_notice(str(notice))
+    def _receive(self, connection: object, process: int, channel: str, payload: object) -> None:
+        sender, notices = _read_payload(str(payload))
         if sender != self._sender:
-            self._notifier.publish(changes)
+            self._notifier.publish(notices)

@@ -11,7 +11,7 @@ from sqlalchemy.dialects.postgresql.asyncpg import dialect
 from app.db.backends.postgres_connections import AWAY
 from app.db.backends.postgres_listener import CHANNEL, NOW, Listener
 from app.db.database import CACHED_STATEMENTS, Columns, DatabaseAway, Snapshot, Transaction, compact_columns
-from app.db.notifier import Change
+from app.db.notifier import Notice
 from app.db.statements import Statement, quoted
 from app.db.tables import WORKSPACES, Id, Row, Table
 from app.domain.clock import Clock
@@ -30,6 +30,7 @@ _WARNING = "01000"  # its SQLSTATE
 # loaded by a later statement, since this one sees the database as it was before the wait.
 _LOCK = f"""SELECT held.*, {NOW} FROM (
 SELECT {", ".join(WORKSPACES.c.keys())} FROM workspaces WHERE id = ANY($1::bigint[]) ORDER BY id FOR UPDATE) AS held"""
+_NOTIFY = f"SELECT pg_notify('{CHANNEL}', payload) FROM unnest($1::text[]) AS payload"
 
 
 def _given(table: Table[Any], names: Sequence[str], *, one_row: bool = False) -> tuple[list[str], str]:
@@ -140,15 +141,14 @@ class WriteSession(Session, Transaction):
     async def delete(self, table: Table[Any], ids: Sequence[Id]) -> None:
         await self.run(_delete(table), *compact_columns(ids))
 
-    async def commit(self, changes: Sequence[Change]) -> None:
-        if changes:
-            notices = list(self._listener.notices(changes))
-            await self.run(f"SELECT pg_notify('{CHANNEL}', notice) FROM unnest($1::text[]) AS notice", notices)
+    async def commit(self, notices: Sequence[Notice]) -> None:
+        if notices:
+            await self.run(_NOTIFY, list(self._listener.payloads(notices)))
         try:
             await self._commit()
         except Exception as error:
             # Whatever the cause, it may have happened: the writer must not apply these commands again.
-            self._listener.announce_unconfirmed(changes)
+            self._listener.announce_unconfirmed(notices)
             raise DatabaseAway(type(error).__name__) from None
 
     async def _commit(self) -> None:

@@ -19,7 +19,7 @@ from sqlalchemy import ClauseElement, Text, bindparam, delete, func, literal_col
 from sqlalchemy.dialects.sqlite import dialect
 
 from app.db.database import CACHED_STATEMENTS, Columns, DatabaseAway, Snapshot, Transaction, compact_columns
-from app.db.notifier import Change
+from app.db.notifier import Notice
 from app.db.pace import Pace
 from app.db.statements import Statement, quoted
 from app.db.tables import Id, Row, Table
@@ -211,6 +211,6 @@ class WriteConnection(Connection, Transaction):
             if pace.is_due():
                 await pace.rest()
 
-    async def commit(self, changes: Sequence[Change]) -> None:
+    async def commit(self, notices: Sequence[Notice]) -> None:
         self.before_commit()
         await self.on_thread(self.threaded.commit())

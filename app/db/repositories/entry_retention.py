@@ -20,7 +20,7 @@ from sqlalchemy import (
 )
 
 from app.db.batch import Batch
-from app.db.bulk import CHUNK_ROWS
+from app.db.commands import CHUNK_ROWS
 from app.db.database import Reader
 from app.db.pace import Pace
 from app.db.repositories.entries import IN_STORE, SERIES_IN_STORE, is_latest, using

@@ -1,6 +1,6 @@
 """Stores the changes of each commit, keeps them within their bounds, and reads them back."""
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import AsyncGenerator
 from contextlib import aclosing
 from functools import cache
@@ -12,6 +12,7 @@ from sqlalchemy import Integer, Select, bindparam, delete, func, literal_column,
 
 from app.db import bulk, models, reading
 from app.db.batch import Batch
+from app.db.commands import CHUNK_ROWS
 from app.db.database import Database, Reader, Snapshot
 from app.db.pace import Pace
 from app.db.statements import LIMIT, Statement
@@ -20,7 +21,7 @@ from app.domain import limits
 from app.domain.budget import Budget, too_large
 from app.domain.clock import NEVER
 from app.domain.expiry import live
-from app.domain.history import Change, ChangeKind, Erasure, end_of_author, gap
+from app.domain.history import SET, Change, Erasure, end_of_author, gap
 from app.domain.names import AFTER_ALL
 from app.domain.paging import just_after
 from app.domain.scopes import Scope, path_of
@@ -90,10 +91,10 @@ class History(msgspec.Struct, frozen=True):
             return
         changes = [change if change.size <= limits.HISTORY_VALUE_BYTES else _fitted(change) for change in changes]
         await batch.append(CHANGES, changes)
-        added: Counter[int] = Counter()
+        added: defaultdict[int, int] = defaultdict(int)
         for change in changes:
             added[change.workspace] += change.size
-            if change.kind != ChangeKind.SET and change.key:
+            if change.kind != SET and change.key:
                 removal = (change.workspace, change.version)
                 batch.put(ERASURES, removal, Erasure(*removal, remaining=change.previous))
         for id, size in added.items():
@@ -149,7 +150,7 @@ async def _drop_oldest(batch: Batch, id: int, wanted_bytes: int, older_than: int
 
 
 async def pending_erasures(database: Database) -> list[Id]:
-    return [columns[:-1] for columns in await database.fetch(_ERASURES, limit=bulk.CHUNK_ROWS)]
+    return [columns[:-1] for columns in await database.fetch(_ERASURES, limit=CHUNK_ROWS)]
 
 
 async def erase(batch: Batch, ids: list[Id]) -> int:

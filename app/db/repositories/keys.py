@@ -10,7 +10,7 @@ from app.db.statements import LIMIT, Statement
 from app.db.tables import KEYS, Id
 from app.domain.budget import Budget
 from app.domain.expiry import live
-from app.domain.history import NOBODY, Change, ChangeKind, row_bytes
+from app.domain.history import DELETED, EXPIRED, NOBODY, SET, Change, row_bytes
 from app.domain.keys import Answer, Key, Rule, Write
 from app.domain.names import AFTER_ALL
 from app.domain.paging import just_after
@@ -24,8 +24,6 @@ _RANGE = Statement(
     .order_by(KEYS.c.key)
     .limit(LIMIT)
 )
-# As plain text, which the drivers bind far more quickly than an enum.
-_SET, _DELETED, _EXPIRED = ChangeKind.SET.value, ChangeKind.DELETED.value, ChangeKind.EXPIRED.value
 
 
 async def get(database: Database, id: Id) -> Key | None:
@@ -80,7 +78,7 @@ async def apply(batch: Batch, scope: Scope, id: Id, rule: Rule, author: str) -> 
     version = batch.next_number(scope.workspace)
     key, answer = rule.apply(current, Write(scope, id[2], batch.now, version))
     if key is not current:
-        _change(batch, id, _SET if key else _DELETED, version, current, key, author)
+        _change(batch, id, SET if key else DELETED, version, current, key, author)
     return answer
 
 
@@ -89,7 +87,7 @@ async def remove(batch: Batch, id: Id, author: str = NOBODY) -> bool:
     if (key := await batch.peek(KEYS, id)) is None:
         return False
     was_live = live(key, batch.now) is not None
-    kind, author = (_DELETED, author) if was_live else (_EXPIRED, NOBODY)
+    kind, author = (DELETED, author) if was_live else (EXPIRED, NOBODY)
     _change(batch, id, kind, batch.next_number(key.workspace), key, None, author)
     return was_live
 
