@@ -114,8 +114,10 @@ async def visit(node: Node, secret: str) -> Visit:
     inbox = live(await repository.by_digest(node.database, digest_of(secret.encode())), node.clock.now())
     if inbox is None:
         raise not_found()
-    closed = inbox.decided or bool(inbox.sets_key and await keys.get(node.database, inbox.target))
-    return Visit(inbox, closed)
+    if inbox.sets_key and not inbox.decided and await keys.get(node.database, inbox.target):
+        # Someone may have answered between the two reads, and then the inbox has a decision to show.
+        return Visit(await node.database.get(INBOXES, inbox.row_id) or inbox, closed=True)
+    return Visit(inbox, closed=inbox.decided)
 
 
 async def receive(node: Node, found: Inbox, body: Any, kept_headers: dict[str, str]) -> tuple[Visit, bool]:

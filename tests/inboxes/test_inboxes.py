@@ -1,11 +1,13 @@
 """What an inbox stores, and when it ends."""
 
+import asyncio
 import gzip
 import json
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from app.db.repositories import keys
 from app.domain import limits
 from tests.access.world import rows
 from tests.harness.client import PROJECT, RUN, WORKFLOW, refused
@@ -115,6 +117,19 @@ def test_the_first_post_sets_the_key_and_ends_a_wait(server, api, anyone):
     assert waiting.result()["value"] == {"n": 1}
     [change] = api.history(scope=WORKFLOW, select="nodes { tokenName origin { run } }")["nodes"]
     assert change == {"tokenName": f"inbox {issued['inbox']['id']}", "origin": {"run": "r"}}
+
+
+def test_an_answer_that_is_just_too_late_is_told_the_decision(api, anyone, monkeypatch):
+    url = api.createInbox(**ANSWER, choices=["yes", "no"])["url"]
+    read_key = keys.get
+
+    async def after_another_answer(database, id):
+        monkeypatch.undo()
+        await asyncio.to_thread(anyone.post, url, data={"choice": "yes"})
+        return await read_key(database, id)
+
+    monkeypatch.setattr(keys, "get", after_another_answer)
+    assert anyone.post(url, data={"choice": "no"}).json()["errors"][0]["extensions"]["decision"] == "yes"
 
 
 def test_twenty_simultaneous_answers_make_one_decision(api, anyone):
