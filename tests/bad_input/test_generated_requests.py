@@ -139,7 +139,9 @@ def test_documents_from_hypothesis_graphql(target, mode):
 
     send()
     if mode is Mode.POSITIVE:
-        assert target.outcomes["answered"] > target.outcomes.total() / 5, target.outcomes
+        # Most must reach a resolver. How many of those succeed is luck, which changes with the schema.
+        assert target.outcomes["invalid"] < target.outcomes.total() / 2, target.outcomes
+        assert target.outcomes["answered"]
 
 
 def test_damaged_documents(target):

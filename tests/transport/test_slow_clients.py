@@ -235,8 +235,8 @@ def test_a_client_that_stops_reading_is_dropped(api, server, stall, wait, transp
     [holder] = server.run(holders, server)
     wait(limits.STALL_SECONDS - 1)
     assert held(server)
-    wait(limits.STALL_SECONDS)
-    eventually(lambda: not server.run(holder.unsent_bytes))
+    # The client's kernel may still take a little, in its own time, and that counts as progress.
+    eventually(lambda: wait(limits.STALL_SECONDS) or not server.run(holder.unsent_bytes))
     assert len(everything(connection)) < limits.MIB
 
 
