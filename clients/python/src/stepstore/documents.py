@@ -37,6 +37,9 @@ class Operation(Generic[T]):
         declared = ", ".join(f"${name}: {type}" for name, type in self.arguments.items())
         return f"{self.kind}({declared}) {text}" if declared else f"{self.kind} {text}"
 
+    def document_for(self, given: Mapping[str, Json]) -> str:
+        return self.document
+
     def read(self, data: Json) -> T:
         for field in self.fields:
             data = data and data[field]
@@ -54,6 +57,18 @@ class Query(Operation[T]):
 
 class Mutation(Operation[T]):
     kind = "mutation"
+
+
+class Removal(Mutation[int]):
+    """Declares only the variables that it sends. The server refuses an unsent one, which could remove too much."""
+
+    def document_for(self, given: Mapping[str, Json]) -> str:
+        sent = ", ".join(f"{name}: {type}" for name, type in self.arguments.items() if name in given)
+        return Mutation[int](f"{self.fields[0]}({sent})").document
+
+    @cached_property
+    def _result(self) -> "_Shape":
+        return _shape(int)
 
 
 class Subscription(Operation[T]):

@@ -4,7 +4,7 @@ import time
 from collections.abc import AsyncGenerator, AsyncIterator
 from dataclasses import dataclass
 
-from stepstore.documents import Mutation, Page, Query
+from stepstore.documents import Mutation, Page, Query, Removal
 from stepstore.errors import StepstoreError
 from stepstore.handles import context, iterator, method
 from stepstore.keys import InScope
@@ -26,7 +26,7 @@ _ACQUIRE = Mutation[_Attempt](
 )
 _RENEW = Mutation[bool](f"renewLock({_LOCK}, lockToken: ID!, ttlSeconds: Float!)")
 _RELEASE = Mutation[bool](f"releaseLock({_LOCK}, lockToken: ID!)")
-_BREAK = Mutation[int](f"breakLock({_LOCK}, holder: ID)")
+_BREAK = Removal(f"breakLock({_LOCK}, holder: ID)")
 _INFO = Query[LockInfo | None](f"lock({_LOCK})")
 _LIST = Query[Page[LockInfo]]("locks(scope: ScopeInput!, first: Int!, after: String)")
 _TAKE = Mutation[RateLimitResult](

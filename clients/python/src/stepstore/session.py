@@ -83,7 +83,8 @@ class Session(Generic[Mode]):
         self, operation: Operation[T], arguments: Mapping[str, object], *, wait: float = 0, within: float | None = None
     ) -> T:
         """`wait` is how much longer than usual the server may take. `within` replaces the usual patience."""
-        request = self._post(operation.document, _keyed(operation, arguments), within or _ANSWER_SECONDS + wait)
+        given = _keyed(operation, arguments)
+        request = self._post(operation.document_for(given), given, within or _ANSWER_SECONDS + wait)
         return operation.read(await self._exchange(request, operation.repeatable, wait, within))
 
     async def execute(self, document: str, given: Mapping[str, Json], repeatable: bool) -> Json:
