@@ -126,6 +126,24 @@ def test_a_bound_whose_variable_is_not_sent_does_not_widen_a_deletion(api):
     assert api.data(deletion, end="2100-01-01T00:00Z") == {"deleteEntries": 1}
 
 
+@pytest.mark.parametrize(
+    ("type", "arguments"),
+    [
+        ("[Condition!]", 'key: "k", window: {lastSeconds: 60}, where: $x'),
+        ("WindowInput", 'key: "k", window: $x, where: [{path: "n", value: 1}]'),
+        ("WindowInput", 'key: "k", window: $x, all: true'),
+        ("String", 'key: $x, keyPrefix: "k", all: true'),
+        ("String", 'key: "k", keyPrefix: $x, all: true'),
+        ("Comparison", 'key: "k", where: [{path: "n", is: $x, value: 1}]'),
+    ],
+)
+def test_no_other_variable_that_is_not_sent_widens_a_deletion(api, type, arguments):
+    write(api, 1)
+    with refused("BAD_INPUT", "$x is not set"):
+        api.data(f'mutation($x: {type}) {{ deleteEntries(store: "s", {arguments}) }}')
+    assert numbers(api) == [1]
+
+
 def test_no_blank_widens_a_deletion(api):
     write(api, 1)
     far = "2100-01-01T00:00:00Z"

@@ -1,5 +1,5 @@
 from tests.collections.support import S
-from tests.harness.client import PROJECT, RUN, refused
+from tests.harness.client import PROJECT, RUN, refused, request_for
 from tests.harness.crowds import at_once
 from tests.harness.moments import DAY, INSTANT, pass_unswept, seconds_until
 
@@ -129,6 +129,8 @@ def test_breaking_frees_the_named_holders_or_all(api):
     for blank in ("", None):
         with refused("BAD_INPUT", "holder"):
             api.breakLock(**L, holder=blank)
+    with refused("BAD_INPUT", "$holder is not set"):
+        api.data(request_for("breakLock", **L, holder=None)["query"], **L)
     assert [api.breakLock(**L, holder=name) for name in ("nobody", "a")] == [0, 2]
     assert [api.renewLock(**L, lockToken=token) for token in tokens] == [False, True, False, True]
     assert [api.breakLock(**L) for _ in range(2)] == [2, 0]

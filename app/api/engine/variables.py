@@ -48,9 +48,10 @@ _NAMES = {
 _NUMBERS = {"valueToAdd", "atLeast", "increment"}
 # A blank counts as omitted. Add nothing whose absence drops a guard or changes what is written.
 _OPTIONAL = {"first", "after", "order", "count", "waitSeconds", "timeoutSeconds", "sourceDocument", "OriginInput.url"}
-_BOUNDS = {"lastSeconds", "from", "to"}
 # A window is optional too, but outside mutations only: there, a lost bound would widen a deletion.
-_OPTIONAL_IN_READS = {"window", *(f"WindowInput.{bound}" for bound in _BOUNDS)}
+_OPTIONAL_IN_READS = {"window", "WindowInput.lastSeconds", "WindowInput.from", "WindowInput.to"}
+# The arguments that bound a removal, by field. Without one of them, or without a part of one, more would be removed.
+_BOUNDS = {"deleteEntries": {"key", "keyPrefix", "window", "where"}, "breakLock": {"holder"}}
 # Lists whose refusals say which item is at fault, and the name of that detail.
 _NUMBERED = {"entries": "index", "items": "index", "steps": "step"}
 
@@ -112,10 +113,13 @@ class Variables:
         self.places: dict[str, Place] = {}
         # Those that are part of a JSON value somewhere.
         self._verbatim: set[str] = set()
-        # Those that are a bound of a deletion's window, and have no default.
+        # Those that bound a removal, and have no default.
         self.bounds: list[str] = []
-        uses = _Uses(document, operation, self._is_read).places if operation.variable_definitions else {}
-        for node in operation.variable_definitions or ():
+        if not operation.variable_definitions:
+            return
+        found = _Uses(document, operation, self._is_read)
+        uses = found.places
+        for node in operation.variable_definitions:
             name, type = node.variable.name.value, type_from_ast(SCHEMA, node.type)
             readings = frozenset.intersection(*(use.readings for use in uses[name]))
             if get_named_type(type) in (GraphQLString, GraphQLID):
@@ -125,14 +129,17 @@ class Variables:
             self.places[name] = Place(uses[name][0].name, type, readings)
             if any(get_named_type(use.type).name == "JSON" and not use.readings for use in uses[name]):
                 self._verbatim.add(name)
-            if not self._is_read and not node.default_value and any(use.name in _BOUNDS for use in uses[name]):
+            if name in found.bounds and not node.default_value:
                 self.bounds.append(name)
 
     def check_bounds(self, given: Values) -> None:
         """GraphQL would drop a bound whose variable is not sent, and JavaScript does not send what is undefined."""
         for name in self.bounds:
             if name not in given:
-                raise Refusal(Code.BAD_INPUT, f"The variable ${name} is not set, which could delete too much. Set it.")
+                raise Refusal(
+                    Code.BAD_INPUT,
+                    f"The variable ${name} is not set, which could remove too much. Set it, or do not use it.",
+                )
 
     def read(self, given: Values) -> tuple[Values, set[str]]:
         """The variables as they are meant, and the names of those that were blank and count as omitted."""
@@ -214,11 +221,17 @@ class _Uses(Visitor):
     def __init__(self, document: ast.DocumentNode, operation: ast.OperationDefinitionNode, is_read: bool) -> None:
         super().__init__()
         self.places: dict[str, list[Place]] = defaultdict(list)
+        self.bounds: set[str] = set()
         self._types = TypeInfo(SCHEMA)
         self._is_read = is_read
         context = ValidationContext(SCHEMA, document, self._types, lambda error: None)
         for definition in (operation, *context.get_recursively_referenced_fragments(operation)):
             visit(definition, TypeInfoVisitor(self._types, self))
+
+    def enter_field(self, node: ast.FieldNode, *_: Any) -> None:
+        for argument in node.arguments or ():
+            if argument.name.value in _BOUNDS.get(node.name.value, ()):
+                self.bounds.update(variables_in(argument.value))
 
     def enter_argument(self, node: ast.ArgumentNode, *_: Any) -> Any:
         self._note(node.value, Place.of(node.name.value, self._types.get_input_type(), is_read=self._is_read))
