@@ -75,7 +75,7 @@ def test_documents_and_variables_last_as_long_as_the_sign_in(graphiql, page, wor
     page.get_by_role("button", name="Sign In").click()
     if signs_out_from == "Console":
         page.get_by_role("link", name="GraphiQL").click()
-    expect(page.get_by_role("region", name="Query Editor")).to_contain_text("CountVisit")
+    expect(page.get_by_role("region", name="Query Editor")).to_contain_text("ReadKeys")
     page.get_by_role("button", name="Show History").click()
     assert "private" not in page.content().lower()
 
