@@ -1,7 +1,7 @@
 """The commands that wait for a commit."""
 
 import asyncio
-from collections import Counter, deque
+from collections import defaultdict, deque
 from itertools import islice
 from typing import Any
 
@@ -30,12 +30,12 @@ class Backlog:
 
     def __init__(self) -> None:
         self._lanes: dict[int | None, deque[Job]] = {}
-        self._bytes: Counter[int | None] = Counter()
+        self._bytes: defaultdict[int | None, int] = defaultdict(int)
         self.jobs = self.size = 0
 
     def has_room(self, workspace: int, capacity: int) -> bool:
         return within_share(len(self._lanes.get(workspace, ())), self.jobs, capacity) and within_share(
-            self._bytes[workspace], self.size, _QUEUE_BYTES
+            self._bytes.get(workspace, 0), self.size, _QUEUE_BYTES
         )
 
     def add(self, job: Job, *, first: bool = False) -> None:

@@ -29,7 +29,7 @@ T = TypeVar("T")
 _DIALECT = dialect()
 _ROWS_AT_A_TIME = 32
 # Each count is a statement of its own, so there are only a few.
-_INSERTED_AT_A_TIME = (_ROWS_AT_A_TIME, 8, 1)
+_INSERTED_AT_A_TIME = (_ROWS_AT_A_TIME, 8)
 _LOADED_AT_A_TIME = 128
 _OUTSIDE_LOCK_SECONDS = 5
 
@@ -194,6 +194,7 @@ class WriteConnection(Connection, Transaction):
                 start += count
                 if pace.is_due():
                     await pace.rest()
+        await self._run_many(_insert(table, (1,) * len(table.c)), rows[start:])
 
     async def update(self, table: Table[Any], names: tuple[str, ...], rows: Sequence[Columns]) -> None:
         await self._run_many(_update(table, names), rows)
