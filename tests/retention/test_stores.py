@@ -291,3 +291,19 @@ def test_cleared_and_deleted_entries_leave_the_database(start_server):
 
     ticking(server, lambda: rows() == [1, 1, 0, 0], 1)
     assert numbers(api) == [1]
+
+
+def test_a_refused_write_does_not_make_another_key_lose_its_entry(server, api, socket):
+    """The next write gets the version, and so the identity, of one that was stored and then undone."""
+    new_store(api, maxEntriesPerKey=1)
+    write(api, 0)
+    write(api, 1, key="dated")
+    # To find room for a forecast, the batch is stored.
+    entries = [{"key": "k", "value": {}}, {"key": "dated", "value": {}, "at": days_from_now(server, 1)}]
+    steps = [{"writeEntry": {"store": "s", "entry": entry}} for entry in entries]
+    api.setValue(scope=ACCOUNT, key="text", value="a")
+    calls = [("transact", {"steps": [*steps, {"increment": {"scope": ACCOUNT, "key": "text"}}]})]
+    for n, key in enumerate(["other", "k", "k"], 2):
+        calls.append(("writeEntry", {"store": "s", "key": key, "value": {"n": n}}))
+    assert in_one_batch(server, socket, calls)[0].code == "TYPE_MISMATCH"
+    assert numbers(api) == [1, 2, 4]

@@ -146,11 +146,13 @@ class RemovalOrder:
             for n, key in enumerate(group):
                 rank, version = by_key[key].read_to
                 parameters |= {f"key{n}": key, f"rank{n}": rank, f"version{n}": version, f"limit{n}": limits[key]}
-            for entry in await self._batch.find_stored(ENTRIES, _lowest_ranked(len(group)), **parameters):
-                candidates = by_key[entry.key]
-                candidates.add(entry, self._batch.now)
-                candidates.read_to = max(candidates.read_to, (entry.rank, entry.version))
-                limits[entry.key] -= 1
+            for stored in await self._batch.find_stored(ENTRIES, _lowest_ranked(len(group)), **parameters):
+                # As the batch has it. If it was a refused command's, another entry may now have its version.
+                if entry := await self._unchanged(stored.identity, stored.version):
+                    self.add(entry)
+                candidates = by_key[stored.key]
+                candidates.read_to = max(candidates.read_to, (stored.rank, stored.version))
+                limits[stored.key] -= 1
             for key, unfilled in limits.items():
                 if unfilled:
                     by_key[key].read_to = (NEVER, 0)
