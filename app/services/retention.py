@@ -24,6 +24,7 @@ from app.db.tables import (
     SIGN_IN_CODES,
     TOKENS,
     TRIGGERS,
+    WORKSPACES,
     Id,
     Table,
 )
@@ -51,9 +52,11 @@ async def _expire(node: Node, *tables: Table[Any]) -> int:
         row = await batch.peek(table, id)
         if row is None or live(row, batch.now):
             return False
-        if table is ITEMS:
+        # A deleted workspace has no counter for history, and its collections may be half purged.
+        is_in_use = await batch.get(WORKSPACES, id[:1]) is not None
+        if is_in_use and table is ITEMS:
             await remove_item(batch, id)
-        elif table is KEYS:
+        elif is_in_use and table is KEYS:
             await keys.remove(batch, id)
         else:
             batch.put(table, id, None)
@@ -81,14 +84,27 @@ async def purge(node: Node, workspace: int, generation: int) -> int:
     whole = generation == WHOLE_WORKSPACE
     prefix = (workspace,) if whole else (workspace, generation)
     if not whole:
-        records = idempotency.owned_by(node.database, workspace, label_of_generation(generation))
-        await bulk.discard_all(node.writer, IDEMPOTENCY_RECORDS, records)
+        await _remove_records(node, workspace, label_of_generation(generation))
     return sum(
         [
             await bulk.discard_all(node.writer, table, bulk.under(node.database, table, prefix))
             for table in (tables.OF_A_WORKSPACE if whole else tables.OF_A_GENERATION)
         ]
     )
+
+
+async def _remove_records(node: Node, workspace: int, owner: str) -> None:
+    """Under the workspace's lock, since a rerun may have just put a record of its own in the same place."""
+
+    async def remove(batch: Batch, id: Id) -> bool:
+        record = await batch.peek(IDEMPOTENCY_RECORDS, id)
+        if record is None or record.owner != owner:
+            return False
+        batch.put(IDEMPOTENCY_RECORDS, id, None)
+        return True
+
+    records = idempotency.owned_by(node.database, workspace, owner)
+    await bulk.change_all(node.writer.submit, IDEMPOTENCY_RECORDS, records, remove)
 
 
 async def purge_deleted(node: Node) -> int:

@@ -1,8 +1,11 @@
 """A repeat never promises what has stopped being true, and a record keeps nothing that was deleted."""
 
+import asyncio
+
 import pytest
 
-from tests.harness.batches import outcome_of, spying
+from app.services import retention
+from tests.harness.batches import outcome_of, spying, writer_held
 from tests.harness.client import PROJECT, RUN, WORKFLOW, refused, request_for
 from tests.harness.moments import pass_unswept
 from tests.harness.stores import new_store, numbers, write
@@ -136,6 +139,23 @@ def test_emptying_a_store_removes_its_records(server, api, removal):
     assert numbers(api) == [2]
     server.sweep()
     assert len(recorded(server, api)) == 1
+
+
+def test_the_purge_of_a_cleared_store_spares_the_record_of_a_rerun(server, api, socket):
+    new_store(api)
+    write(api, 1, **ONCE)
+    server.sweep()
+    api.clearStore(store="s")
+    write(api, 0, key="other")  # so that the node knows of the clearing, and the rerun needs only one commit
+    with writer_held(server) as spy:
+        rerun = socket.start(request_for("writeEntry", store="s", key="k", value={"n": 2}, **ONCE))
+        spy.await_command()
+        [purging] = server.run(lambda: [asyncio.create_task(retention.purge_deleted(server.node))])
+        spy.await_command()
+    first = outcome_of(rerun)
+    server.run(lambda: purging)
+    assert write(api, 2, **ONCE) == first
+    assert numbers(api) == [0, 2]
 
 
 def entry_step(store, n):

@@ -1,8 +1,12 @@
 """Creating, limiting and deleting workspaces."""
 
+from unittest.mock import AsyncMock, patch
+
 from app.db import tables
+from app.services import retention
 from tests.access.world import STORE, World, fill_the_lesser_tables, rows
-from tests.harness.client import refused
+from tests.harness.client import ACCOUNT, refused
+from tests.harness.moments import pass_unswept
 
 
 def test_deleting_a_workspace_removes_all_that_it_holds_and_nothing_else(server):
@@ -18,6 +22,18 @@ def test_deleting_a_workspace_removes_all_that_it_holds_and_nothing_else(server)
     server.sweep()
     assert rows(server, number) == []
     assert rows(server, spared.number()) == others
+
+
+def test_keys_go_on_expiring_while_a_deleted_workspace_awaits_its_purge(start_server):
+    server = start_server()
+    doomed = server.new_workspace()
+    for api in (doomed, server.operator):
+        api.setValue(scope=ACCOUNT, key="brief", value=1, ttlSeconds=1)
+    with patch.object(retention, "purge", AsyncMock()):  # as after a restart in the middle of it
+        server.operator.deleteWorkspace(name=doomed.workspace_name)
+    pass_unswept(server, 1)
+    server.run(retention.expire_keys, server.node)
+    assert server.sql("SELECT key FROM keys") == []
 
 
 def test_a_new_workspace_of_the_same_name_inherits_nothing(server):
