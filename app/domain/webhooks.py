@@ -6,7 +6,7 @@ import msgspec
 from msgspec.structs import replace
 
 from app.domain import limits, values
-from app.domain.clock import SECOND
+from app.domain.clock import NEVER, SECOND
 from app.domain.enums import NameEnum
 from app.domain.errors import Code, Refusal
 from app.domain.expiry import live
@@ -58,6 +58,11 @@ class Webhook(msgspec.Struct, frozen=True, gc=False):
     @property
     def source_scope(self) -> Scope:
         return scope_at(self.workspace, self.scope)
+
+    @property
+    def ends_at(self) -> int:
+        """When it is removed: no later than a key in its scope would be."""
+        return self.source_scope.natural_end(self.created_at) or NEVER
 
     @property
     def rate(self) -> Rate | None:

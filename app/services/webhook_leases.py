@@ -91,6 +91,9 @@ class Consumer:
             state = await self._settle(batch, stored, sent)
             if (webhook := await batch.get(WEBHOOKS, self._id)) is None:
                 return Work(None)
+            if webhook.ends_at <= batch.now:
+                await repository.remove(batch, self._id)
+                return Work(None)
             leases = {receipt: end for receipt, end in state.open_leases(batch.now).items() if receipt not in receipts}
             webhook = webhook.as_of(batch.now)
             work = await self._lease(batch, webhook, state.throttled_until, leases.keys()) if lease else Work(webhook)
@@ -99,7 +102,7 @@ class Consumer:
                 batch.put(WEBHOOK_STATES, self._id, state)
             # Here and not after the commit, since the next webhook in this batch must already see it.
             self._requests.set(self._id, len(self._sending) + len(work.items))
-            return work
+            return work._replace(ask_again_at=min(work.ask_again_at, webhook.ends_at))
 
         needs = [*repository.needs(self._id), *needs_to_settle(self._source, receipts)]
         # As a write of the server's own, so that a workspace whose queue of writes is full still drains.

@@ -9,7 +9,7 @@ from standardwebhooks import Webhook
 from app.domain import limits
 from app.domain.clock import SECOND
 from tests.harness import eventually
-from tests.harness.client import PROJECT, refused
+from tests.harness.client import PROJECT, RUN, refused
 from tests.harness.receiver import Receiver
 from tests.webhooks.support import Hook
 
@@ -159,6 +159,16 @@ def test_keep_issued_hands_a_webhook_to_the_issuer(server, api, create, receiver
     hook.add(1)
     receiver.wait_for(1)
     assert hook.shown()["issuedBy"] == api.viewer()["id"]
+
+
+@pytest.mark.parametrize("paused", [False, True])
+def test_a_webhook_in_a_run_ends_after_30_days(server, api, create, paused):
+    lasting = create()
+    create(name="of a run", source={"scope": RUN, "collection": "out"}).update(paused=paused)
+    server.advance(limits.RUN_LIFE_SECONDS - 1)
+    assert len(api.webhooks()["nodes"]) == 2
+    server.advance(1)
+    eventually(lambda: [webhook["id"] for webhook in api.webhooks()["nodes"]] == [lasting.id])
 
 
 def test_an_admin_needs_the_collections_scope(server, api, create):
