@@ -9,7 +9,7 @@ from typing import Any
 
 from app.db.long_reads import LongReads
 from app.db.notifier import Notice, Notifier
-from app.db.pace import current_turns
+from app.db.pace import current_slice
 from app.db.statements import Statement
 from app.db.tables import Id, Row, Table
 from app.domain.clock import Clock
@@ -98,7 +98,7 @@ class Database(Reader):
 
     def _snapshot_share(self) -> asyncio.Semaphore:
         """Held with a snapshot, so that the workspace that the task works for cannot take every connection."""
-        return self._snapshot_shares[current_turns.get()]
+        return self._snapshot_shares[current_slice.get()]
 
     @abstractmethod
     def opened(self) -> AbstractAsyncContextManager[object]:

@@ -13,7 +13,7 @@ _BURST_SECONDS = 0.012
 _WOKEN_AT_ONCE = 64
 
 
-class Turns:
+class TimeSlice:
     """A workspace's slice of each iteration of the event loop, and the line of its tasks that wait for the next.
 
     With a slice for each request, forty requests would make every iteration forty slices long.
@@ -54,20 +54,20 @@ class Turns:
             called.set()
 
 
-# Those of the workspace that the running task works for. The server's own work, such as committing, has none.
-current_turns: ContextVar[Turns | None] = ContextVar("current_turns", default=None)
+# That of the workspace that the running task works for. The server's own work, such as committing, has none.
+current_slice: ContextVar[TimeSlice | None] = ContextVar("current_slice", default=None)
 
 
-async def take_turn() -> None:
+async def wait_for_slice() -> None:
     """Call this before starting new work. It returns at once unless the workspace has used up its slice."""
-    if (turns := current_turns.get()) and not turns.is_free():
-        await turns.wait()
+    if (time_slice := current_slice.get()) and not time_slice.is_free():
+        await time_slice.wait()
 
 
-async def next_turn() -> None:
+async def next_slice() -> None:
     """Let everything else run first."""
-    turns = current_turns.get()
-    await (turns.wait() if turns else asyncio.sleep(0))
+    time_slice = current_slice.get()
+    await (time_slice.wait() if time_slice else asyncio.sleep(0))
 
 
 class Pace:
@@ -82,5 +82,5 @@ class Pace:
         return perf_counter() > self._until
 
     async def rest(self) -> None:
-        await next_turn()
+        await next_slice()
         self._until = perf_counter() + _SLICE_SECONDS

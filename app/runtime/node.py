@@ -9,7 +9,7 @@ import msgspec
 
 from app.db.commands import Command
 from app.db.database import Database
-from app.db.pace import Turns, current_turns
+from app.db.pace import TimeSlice, current_slice
 from app.db.repositories.history import History
 from app.db.repositories.triggers import Triggers
 from app.db.writer import Writer
@@ -84,11 +84,11 @@ class Node:
         self.lines: dict[Hashable, Any] = {}
         # Stores as last seen, to check a value before its write is queued. The write confirms them.
         self.known_stores: dict[tuple[int, str], Store] = {}
-        self._turns: defaultdict[int, Turns] = defaultdict(Turns)
+        self._slices: defaultdict[int, TimeSlice] = defaultdict(TimeSlice)
 
     def work_for(self, workspace: int) -> None:
         """From now on this task, and those that it starts, share the event loop as this workspace."""
-        current_turns.set(self._turns[workspace])
+        current_slice.set(self._slices[workspace])
 
     def end_waits(self) -> None:
         self.stopping = True

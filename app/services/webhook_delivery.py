@@ -9,7 +9,7 @@ from typing import TypeVar
 from app.db import bulk
 from app.db.database import DatabaseAway
 from app.db.notifier import Notice
-from app.db.pace import take_turn
+from app.db.pace import wait_for_slice
 from app.db.tables import COLLECTIONS, WEBHOOKS, Id
 from app.domain.clock import NEVER
 from app.domain.collections import Item
@@ -89,7 +89,7 @@ class _Worker:
     async def _send(self, webhook: Webhook, item: Item, receipt: str) -> None:
         outcome, body = None, item.value.encode()
         try:
-            await take_turn()
+            await wait_for_slice()
             headers = webhook.request_headers(item.id, body, self._node.clock.now())
             outcome = await self._sender.post(webhook.url, headers, body, deadline=item.due_at - SETTLE_TIME)
         except Exception:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from inspect import isawaitable
 from typing import Any
 
-from app.db.pace import Pace, next_turn
+from app.db.pace import Pace, next_slice
 
 # This many fields stand in line for the next time slice. The rest wait on a semaphore.
 _POLLING_FIELDS = 32
@@ -33,6 +33,6 @@ class Pacer:
     async def _wait_for_slice(self) -> None:
         async with self._polling:
             while (used := self._pace).is_due():
-                await next_turn()
+                await next_slice()
                 if self._pace is used:
                     self._pace = Pace()

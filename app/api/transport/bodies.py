@@ -17,7 +17,7 @@ from starlette.types import Message, Receive, Scope
 from app.api.engine.errors import BadRequest
 from app.api.engine.executor import Request, read_request
 from app.api.transport.auth import Headers
-from app.db.pace import take_turn
+from app.db.pace import wait_for_slice
 from app.domain import limits, values
 from app.domain.errors import Code, Refusal
 from app.runtime.temporary_files import UploadedFile, refusing_when_full
@@ -80,7 +80,7 @@ async def whole_body(headers: Headers, receive: Receive, most: int) -> bytes:
             raise _too_long(most)
         if not message.get("more_body"):
             break
-    await take_turn()
+    await wait_for_slice()
     body = b"".join(chunks)
     if _is_gzip(headers):
         body = _gunzip(body, most)
@@ -137,7 +137,7 @@ async def from_multipart(scope: Scope, headers: Headers, receive: Receive, file_
     async def counted() -> Message:
         nonlocal size
         message = await receive()
-        await take_turn()
+        await wait_for_slice()
         size = within_limit(size + len(message.get("body", b"")))
         return message
 

@@ -16,7 +16,7 @@ from app.api.transport.auth import Headers, admit
 from app.api.transport.connections import connection_of
 from app.api.transport.disconnect import CancelOnDisconnect
 from app.api.transport.sse import EVENT_STREAM, EventStream
-from app.db.pace import take_turn
+from app.db.pace import wait_for_slice
 from app.domain.access import Access
 from app.domain.errors import Code, Refusal
 from app.domain.limits import KIB
@@ -101,7 +101,7 @@ class HttpEndpoint:
                 )
             content_type = headers.get(b"content-type", b"").lower()
             if method == "GET":
-                await take_turn()
+                await wait_for_slice()
                 request = bodies.from_query_string(scope["query_string"])
             elif method != "POST":
                 raise BadRequest(405, "Use POST, or GET for a query.")

@@ -14,7 +14,7 @@ from app.api.engine.executor import Executor, read_request, refused
 from app.api.transport.auth import Headers, check_origin
 from app.api.transport.connections import connection_of
 from app.api.transport.disconnect import Cancellation
-from app.db.pace import Pace, take_turn
+from app.db.pace import Pace, wait_for_slice
 from app.domain import limits
 from app.domain.access import Access
 from app.domain.errors import Code, Refusal
@@ -112,7 +112,7 @@ class Socket:
             async with asyncio.timeout(_INIT_SECONDS) as deadline:
                 while (event := await self._receive())["type"] == "websocket.receive":
                     if pace.is_due():
-                        await take_turn()
+                        await wait_for_slice()
                         pace = Pace()
                     await self._handle(event.get("text") or event.get("bytes") or "")
                     if self._authorization is not None and deadline.when():
@@ -212,7 +212,7 @@ class Socket:
             while self._connection.queued_bytes > _BUSY_BYTES:
                 self._caught_up.clear()
                 await self._caught_up.wait()
-            await take_turn()
+            await wait_for_slice()
             # Each operation proves the token anew, since the socket can outlive it.
             access = await self._node.authenticator.authenticate(authorization)
             request = read_request(message.payload)

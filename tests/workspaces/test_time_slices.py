@@ -60,14 +60,14 @@ def server(tmp_path):
         yield running
 
 
-def start(turns, job):
+def start(time_slice, job):
     context = copy_context()
-    context.run(pace.current_turns.set, turns)
+    context.run(pace.current_slice.set, time_slice)
     return asyncio.create_task(job, context=context)
 
 
 async def long_job(work, name):
-    await pace.take_turn()
+    await pace.wait_for_slice()
     own = pace.Pace()
     for _ in range(3):
         work.do(name)
@@ -76,7 +76,7 @@ async def long_job(work, name):
 
 def test_long_jobs_go_in_rotation_and_another_workspace_is_not_behind_them(work):
     async def run():
-        busy, quiet = pace.Turns(), pace.Turns()
+        busy, quiet = pace.TimeSlice(), pace.TimeSlice()
         jobs = [start(busy, long_job(work, number)) for number in range(100)]
         await asyncio.gather(*jobs, start(quiet, long_job(work, "quiet")))
 
@@ -90,8 +90,8 @@ def test_long_jobs_go_in_rotation_and_another_workspace_is_not_behind_them(work)
 @pytest.mark.parametrize("iterations", range(1, 6))
 def test_the_line_moves_on_when_all_at_its_front_leave(work, iterations):
     async def run():
-        turns = pace.Turns()
-        *leaving, last = (start(turns, long_job(work, number)) for number in range(200))
+        time_slice = pace.TimeSlice()
+        *leaving, last = (start(time_slice, long_job(work, number)) for number in range(200))
         for _ in range(iterations):
             await asyncio.sleep(0)
         for job in leaving:
