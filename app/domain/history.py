@@ -1,17 +1,15 @@
 """History: what happened to each key, and who did it."""
 
-from contextlib import suppress
 from enum import auto
-from functools import lru_cache
 
 import msgspec
 
-from app.domain import limits, values
+from app.domain import values
 from app.domain.access import Access
 from app.domain.entries import Origin
 from app.domain.enums import NameEnum
 from app.domain.errors import Code, Refusal
-from app.domain.names import check_id
+from app.domain.names import is_id
 from app.domain.scopes import Scope, ScopeKind, ScopeRef, scope_at
 
 
@@ -105,28 +103,19 @@ def gap(workspace: int, path: str, after: int, before: int, now: int) -> Change:
 
 
 def author_of(access: Access, ref: ScopeRef) -> str:
-    """The caller's token, and the ids that the call's scope carried, even those that its kind ignores."""
-    end = limits.ID_BYTES + 1  # so that an id that is too long stays so, but cannot bloat the cache
-    project, workflow, run = ref.project, ref.workflow, ref.run
-    return _author(access, project and project[:end], workflow and workflow[:end], run and run[:end])
+    """The caller's token, and the ids that the call's scope carried, even those that its kind ignores.
+
+    An ignored id never refuses a call, so one that could not be an id is left out.
+    """
+    ids = [id if id and is_id(id) else None for id in (ref.project, ref.workflow, ref.run)]
+    if access.pin:
+        ids[: len(access.pin.ids)] = access.pin.ids
+    return values.encode([access.name, *ids]).decode()
 
 
 def end_of_author(run: Scope) -> str:
     """How the author of each change from this run ends. No other can, since a quote inside an id is escaped."""
     return "," + values.encode(run.ids).decode().removeprefix("[")
-
-
-@lru_cache(maxsize=4096)
-def _author(access: Access, *given: str | None) -> str:
-    pinned = access.pin.ids if access.pin else []
-    return values.encode([access.name, *pinned, *map(_usable, given[len(pinned) :])]).decode()
-
-
-def _usable(id: str | None) -> str | None:
-    """An id that the scope ignores never refuses a call, so one that could not be an id is left out."""
-    with suppress(Refusal):
-        return check_id("The id", id or "")
-    return None
 
 
 def cursor_expired() -> Refusal:

@@ -23,6 +23,11 @@ def check_id(what: str, name: str) -> str:
     return check_name(what, name, limits.ID_BYTES)
 
 
+def is_id(name: str) -> bool:
+    """Whether `check_id` would take it."""
+    return 0 < len(name.encode()) <= limits.ID_BYTES and (name.isprintable() or not _CONTROL.search(name))
+
+
 def check_label(what: str, name: str, most_characters: int) -> str:
     """Like a name, but measured in characters, as store keys and entry IDs are."""
     if not 0 < len(name) <= most_characters:
