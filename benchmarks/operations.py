@@ -20,7 +20,7 @@ STORE = {"store": "@S@"}
 SERIES = STORE | {"key": "@K@"}
 ENTRY = {"value": {"amount": 1, "text": "@V@"}}
 HUNDRED_SETS = [{"set": SCOPE | {"key": "@+@" if step else "@K@"} | VALUE} for step in range(100)]
-HUNDRED_VALUES = {f"{step}-@K@": "@V@" for step in range(100)}
+HUNDRED_VALUES = {f"k{step}_@K@": "@V@" for step in range(100)}
 
 PAIR = '"key":"@K@","value":"@V@'
 ENTRY_PAIR = '"key":"@K@"@*@"text":"@V@'

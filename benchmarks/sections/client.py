@@ -13,15 +13,17 @@ import httpx
 
 from benchmarks import report
 from benchmarks.client import stepstore
-from benchmarks.load import Failed
+from benchmarks.load import LARGE, SMALL, Failed, filler
 from benchmarks.measure import Options
 from stepstore import AsyncStepstore, Stepstore
 
-VALUE = {"text": "x" * 200}
+VALUE, LARGE_VALUE = {"text": filler(SMALL)}, {"text": filler(LARGE)}
 # Each is a call, the field of the answer that holds its result, and a check of that result.
 CALLS: dict[str, tuple[Callable[[Any], Any], str, Callable[[Any], bool]]] = {
     "set": (lambda memory: memory.set("key", VALUE), "version", lambda version: version > 0),
     "get": (lambda memory: memory.get("key"), "value", lambda value: value == VALUE),
+    "set of 400 KB": (lambda memory: memory.set("large", LARGE_VALUE), "version", lambda version: version > 0),
+    "get of 400 KB": (lambda memory: memory.get("large"), "value", lambda value: value == LARGE_VALUE),
     "increment": (lambda memory: memory.increment("count"), "value", lambda total: total > 0),
 }
 

@@ -17,10 +17,7 @@ KEYS_A_CALL = 100
 
 
 def write_costs(options: Options) -> None:
-    """setValue with and without history, beside 100 triggers that do not match, and with an idempotency key.
-
-    With BENCHMARK_RELEASE set to the `stepstore` command of an earlier release, also beside that.
-    """
+    """setValue with and without history, beside 100 triggers that do not match, and with an idempotency key."""
 
     def with_triggers(space: Space) -> None:
         data.keys(space)
