@@ -8,6 +8,7 @@ import pytest
 from sqlalchemy.dialects import sqlite
 from sqlalchemy.dialects.postgresql.asyncpg import dialect
 
+from app.db.backends import postgres_sessions
 from app.db.repositories import (
     collection_reads,
     entries,
@@ -21,7 +22,7 @@ from app.db.repositories import (
     tokens,
 )
 from app.db.repositories.entries import TIME_ORDER, Shape
-from app.db.tables import CHANGES, ENTRIES, ITEMS, STORES
+from app.db.tables import CHANGES, ENTRIES, ITEMS, KEYS, STORES
 from app.domain.clock import NEVER
 from tests.harness.server import Server
 
@@ -116,6 +117,34 @@ def test_each_statement_uses_its_own_index(postgres, tmp_path, others):
         entry_plans = [server.run(plan_of, statement, ENTRY) for statement, _ in ENTRY_INDEXES]
     assert [re.search(r"using (\w+)", plan)[1] for plan in plans] == [index for *_, index in INDEXES]
     assert list(map(entry_indexes_in, entry_plans)) == [indexes for _, indexes in ENTRY_INDEXES]
+
+
+@pytest.mark.parametrize("plans", ["generic", "custom"])
+def test_a_batch_finds_its_rows_by_their_whole_ids_in_a_table_that_was_analysed_empty(postgres, tmp_path, plans):
+    """A queue that has been drained is such a table, until the next burst."""
+
+    async def index_conditions(table):
+        name = table.c.keys()[-1]
+        statements = {
+            postgres_sessions._load(table): table.id_names,
+            postgres_sessions._delete(table): table.id_names,
+            postgres_sessions._update(table, (name,), False): [*table.id_names, name],
+        }
+        found = []
+        async with server.node.database.transaction([]) as transaction:
+            await transaction.run(f"SET LOCAL plan_cache_mode = force_{plans}_plan")
+            for number, (sql, columns) in enumerate(statements.items()):
+                await transaction.run(f"PREPARE {table.name}{number} AS {sql}")
+                arrays = ", ".join(["'{7, 8}'"] * len(columns))
+                plan = await transaction.run(f"EXPLAIN EXECUTE {table.name}{number}({arrays})")
+                found.append(" ".join(line for (line,) in plan if "Index Cond" in line))
+        return found
+
+    with Server(tmp_path, postgres.new_database()) as server:
+        server.sql("ANALYZE")
+        for table in (KEYS, ITEMS, ENTRIES, CHANGES):
+            for condition in server.run(index_conditions, table):
+                assert [name for name in table.id_names if f"({name} = " in condition] == table.id_names
 
 
 def test_history_and_records_cost_a_few_pages_however_many_there_are(postgres, tmp_path):

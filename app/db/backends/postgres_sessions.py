@@ -53,6 +53,8 @@ def _given(table: Table[Any], names: Sequence[str], *, one_row: bool = False) ->
 
 
 def _matching(table: Table[Any], values: Sequence[str]) -> str:
+    # Given a plain `=`, the planner reads the whole index in order if the table was nearly empty when last analysed.
+    values = [f"ANY(ARRAY[{values[0]}])", *values[1:]]
     return " AND ".join(f'{table.name}."{name}" = {value}' for name, value in zip(table.id_names, values, strict=False))
 
 
