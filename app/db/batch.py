@@ -114,6 +114,11 @@ class Batch:
         self._keep(table, [columns for columns in found if table.id_of(columns) not in self._rows[table]])
         return [table.row(*columns) for columns in found]
 
+    def forget(self, table: Table[Any]) -> None:
+        """After a `fetch` that deleted rows of this table."""
+        self._rows[table].clear()
+        self._partial = {address: row for address, row in self._partial.items() if address[0] is not table}
+
     def unstored(self, table: Table[Row]) -> list[Row]:
         """The rows that have been put, and that `find_stored` does not see yet."""
         return [row for id in self._dirty[table] if (row := self._rows[table][id]) is not None]

@@ -1,7 +1,14 @@
 """What is recorded, and what can be read back."""
 
+import asyncio
+from functools import partial
+
 import pytest
 
+from app.db import bulk
+from app.db.commands import Command
+from app.db.repositories import history
+from app.db.tables import CHANGES, WORKSPACES
 from tests.harness.client import PROJECT, RUN, WORKFLOW, refused
 from tests.harness.moments import pass_unswept
 from tests.history.support import S, stored, story
@@ -143,3 +150,17 @@ def test_pages_cover_what_matches_once(server, api, order, only, window):
 def test_a_key_and_a_prefix_do_not_go_together(api):
     with refused("BAD_INPUT", "not both"):
         api.history(**S, key="a", prefix="a")
+
+
+def test_a_change_that_is_trimmed_and_deleted_in_one_commit_is_counted_once(start_server):
+    server = start_server()
+    server.operator.setValue(scope=RUN, key="a", value=1)
+    ids = server.sql("SELECT workspace, version FROM changes")
+    [(workspace,)] = server.sql("SELECT id FROM workspaces")
+    trim = Command([(WORKSPACES, (workspace,))], partial(history.History(most_bytes=1, longest=1).trim, id=workspace))
+
+    async def together():
+        await asyncio.gather(*map(server.node.writer.submit, [trim, bulk.for_each(CHANGES, ids, history.remove)]))
+
+    server.run(together)
+    assert server.sql("SELECT history_bytes FROM workspaces") == [(0,)]

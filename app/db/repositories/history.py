@@ -145,6 +145,7 @@ async def _drop_oldest(batch: Batch, id: int, wanted_bytes: int, older_than: int
         rows, freed, last = rows + 1, freed + size, version
     if rows:
         await batch.fetch(_DROP, workspace=id, before=last + 1)
+        batch.forget(CHANGES)
         await _update(batch, id, -freed, dropped_through=last)
     return rows, freed
 
