@@ -21,15 +21,20 @@ def test_a_store_downloads_from_the_list_and_from_its_page(console, page, worksp
     store = workspace.store()
     workspace.write("acme", EXACT, entryId="INV-1")
     page.reload()
-    for path in ["stores", f"stores/{store}"]:
+
+    def downloaded(path):
         console.open(path)
         expect(console.row("invoices" if path == "stores" else "acme")).to_be_visible()
         with page.expect_download() as download:
             console.press("Download Excel")
         assert download.value.suggested_filename == "invoices.xlsx"
         with download.value.path().open("rb") as file:
-            _, (key, entry_id, value, *_) = load_workbook(file).active.values
-        assert (key, entry_id, json.loads(value)) == ("acme", "INV-1", EXACT)
+            return dict(zip(*load_workbook(file).active.values, strict=True))
+
+    row = downloaded(f"stores/{store}?json=1")
+    assert (row["Key"], row["Entry ID"], json.loads(row["Value"])) == ("acme", "INV-1", EXACT)
+    for path in ["stores", f"stores/{store}"]:
+        assert downloaded(path).keys() & {"Key", "total", "Value"} == {"Key", "total"}
 
 
 def test_a_failed_download_says_why(console, page, api, workspace):

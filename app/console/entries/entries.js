@@ -124,7 +124,7 @@ export async function entriesScreen({ id, signal }) {
     chart.reload();
   }
 
-  const download = whileBusy(() => downloadStore(store));
+  const download = whileBusy(() => downloadStore(store, currentView().json ? "JSON_VALUE" : "COLUMNS"));
   const actions = [
     button("Download Excel", download, { icon: "download" }),
     can("STORE_CREATE") && [

@@ -30,7 +30,8 @@ export async function storeNames() {
 }
 
 // Not its `exportUrl`, which has the prefix of a proxy only if the server was told of it.
-export const downloadStore = (store) => download(`/stores/${store.id}/export.xlsx`, `${store.name}.xlsx`);
+export const downloadStore = (store, layout) =>
+  download(`/stores/${store.id}/export.xlsx?layout=${layout}`, `${store.name}.xlsx`);
 
 export const countedEntries = (count) => counted(count, "entry", "entries");
 

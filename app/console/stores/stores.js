@@ -55,7 +55,7 @@ export function storesScreen({ signal }) {
       timeColumn("Created On", "createdAt"),
       actionsColumn(
         { label: "Edit", allowed: can("STORE_UPDATE"), run: (store) => editStore(store, reload) },
-        { label: "Download Excel", run: downloadStore },
+        { label: "Download Excel", run: (store) => downloadStore(store, "COLUMNS") },
         { label: "Clear", allowed: can("STORE_DELETE"), run: (store) => clearStore(store, reload) },
         { label: "Delete", allowed: can("STORE_DELETE"), run: (store) => deleteStore(store, reload) },
       ),
