@@ -36,6 +36,9 @@ def test_the_check_fails_once_locking_is_taken_out(two_nodes, object, monkeypatc
     rounds.play(f"locked.{object}", two_nodes, objects=[object], concurrency=5)
 
     monkeypatch.setattr(postgres_sessions, "_LOCK", postgres_sessions._LOCK.replace(" FOR UPDATE", ""))
+    # Otherwise the primary keys would refuse two commits that drew the same number.
+    insert = postgres_sessions._insert
+    monkeypatch.setattr(postgres_sessions, "_insert", lambda *given: f"{insert(*given)} ON CONFLICT DO NOTHING")
     with pytest.raises(Violation, match="No order explains"):
         for attempt in range(20):
             rounds.play(f"unlocked.{object}.{attempt}", two_nodes, objects=[object], concurrency=5)
