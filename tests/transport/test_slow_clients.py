@@ -5,7 +5,9 @@ import json
 import resource
 import socket
 from contextlib import nullcontext
+from functools import partial
 
+import httpx
 import pytest
 from websockets.exceptions import ConnectionClosed
 
@@ -159,7 +161,9 @@ def test_waits_and_websockets_cannot_use_up_the_files(tmp_path, dial, stack):
     woken = (200, {"data": {"awaitGetValue": {"value": 1}}})
 
     def await_waiters(count):
-        eventually(lambda: f"stepstore_waiters {count}." in server.operator.http.get("/metrics").text)
+        # On a new connection each time, since the server closes idle ones to make room.
+        metrics = partial(httpx.get, f"{server.url}/metrics", headers=server.operator.headers, verify=False)
+        eventually(lambda: f"stepstore_waiters {count}." in metrics().text)
 
     with greedy.socket():
         # Of 256 files, 128 are for connections and 112 of those for waiting. One workspace gets 90.
