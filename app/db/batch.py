@@ -12,7 +12,7 @@ from app.db.statements import Statement
 from app.db.tables import ENTRIES, ITEMS, KEYS, TRIGGERS, WITHHELD, WORKSPACES, Id, Row, Table
 from app.db.usage import Usage
 from app.domain import history
-from app.domain.clock import NEVER
+from app.domain.expiry import live
 from app.domain.limits import MIB
 
 BATCH_ROWS = 1_000
@@ -72,9 +72,9 @@ class Batch:
             self._keep(table, found)
 
     def _keep(self, table: Table[Any], found: list[Columns]) -> None:
-        known, id_length = self._rows[table], len(table.id_names)
+        known = self._rows[table]
         for columns in found:
-            id, row = columns[:id_length], table.row(*columns)
+            id, row = table.id_of(columns), table.row(*columns)
             if not table.is_withheld(columns):
                 known[id] = row
             elif known.get(id) is None:
@@ -186,7 +186,7 @@ class Batch:
         await self._store()
         last = {(table, id): before for table, id, before, _ in self._accepted if table.announced}
         notices = [
-            Notice(table.name, id, (getattr(before, "expires_at", None) or NEVER) <= self.now)
+            Notice(table.name, id, hasattr(before, "expires_at") and not live(before, self.now))
             for (table, id), before in last.items()
         ]
         await self._transaction.commit(notices)
